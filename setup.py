@@ -1,0 +1,35 @@
+"""Builds with colcon, and installs with pip."""
+
+from glob import glob
+
+from setuptools import find_packages, setup
+
+setup(
+    name="pcc_ros",
+    version="0.1.0",
+    description="Completes the hidden side of objects in point clouds, for costmaps and planners",
+    license="Apache-2.0",
+    python_requires=">=3.10",
+    packages=find_packages(include=["pcc_ros*"]),
+    package_data={"pcc_ros": ["py.typed"], "pcc_ros.gan": ["*.safetensors"]},
+    data_files=[
+        ("share/ament_index/resource_index/packages", ["resource/pcc_ros"]),
+        ("share/pcc_ros", ["package.xml"]),
+        ("share/pcc_ros/launch", glob("launch/*.launch.py")),
+        ("share/pcc_ros/config", glob("config/*")),
+    ],
+    # Lower bounds only, so that a robot's own torch and NumPy stay. rclpy comes from ROS.
+    install_requires=["numpy>=1.21", "scipy>=1.8", "numba>=0.57", "torch>=2.1", "safetensors>=0.4"],
+    extras_require={
+        "tools": ["matplotlib>=3.7", "pillow>=9", "pypcd4>=1.4", "shapely>=2", "tqdm>=4.60", "trimesh>=4.4"],
+        "test": ["pytest>=7.4,<9"],
+    },
+    entry_points={
+        "console_scripts": [
+            "pcc = pcc_ros.cli:main",
+            "completion_node = pcc_ros.nodes.completion:main",
+            "planner_node = pcc_ros.nodes.planner:main",
+        ]
+    },
+    zip_safe=False,
+)
