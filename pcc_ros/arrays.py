@@ -1,0 +1,50 @@
+"""Array types, and the decorators that compile kernels."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Reordering lets loops vectorise. NaN and infinity keep their meaning, so kernels can test for them.
+_FAST_MATH = {"reassoc", "contract", "arcp", "nsz"}
+_OPTIONS: dict[str, Any] = {"cache": True, "nogil": True, "error_model": "numpy", "fastmath": _FAST_MATH}
+
+
+def kernel(function: Function) -> Function:
+    """Compile on first use and cache on disk. Kernels release the GIL and do not check bounds."""
+    return cast(Function, numba.njit(**_OPTIONS)(function))
+
+
+def inlined(function: Function) -> Function:
+    """A kernel that becomes part of its callers, so that their loops still vectorise."""
+    return cast(Function, numba.njit(forceinline=True, **_OPTIONS)(function))
+
+
+def frozen(array: Array) -> Array:
+    """The same array, made read-only."""
+    array.flags.writeable = False
+    return array
+
+
+NO_POINTS = frozen(np.empty((0, 3)))
+
+
+@kernel
+def sort_by_label(labels: Array, count: int) -> tuple[Array, Array]:
+    """A counting sort: `order[starts[k]:starts[k + 1]]` are the indices with label k. Negative labels are left out."""
+    starts = np.zeros(count + 1, np.int64)
+    for label in labels:
+        if label >= 0:
+            starts[label + 1] += 1
+    starts = np.cumsum(starts)
+    order, filled = np.empty(starts[-1], np.int64), starts[:-1].copy()
+    for i, label in enumerate(labels):
+        if label >= 0:
+            order[filled[label]] = i
+            filled[label] += 1
+    return order, starts

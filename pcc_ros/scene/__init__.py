@@ -1,0 +1,1 @@
+"""Geometry of one frame and memory across frames. Nothing here is learned."""

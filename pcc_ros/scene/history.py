@@ -1,0 +1,93 @@
+"""What the last few frames saw, and whether the present one follows on from them."""
+
+from collections import deque
+from typing import NamedTuple
+
+import numpy as np
+
+from pcc_ros.arrays import Array
+from pcc_ros.config import Preset
+from pcc_ros.scene.level import Level
+from pcc_ros.scene.segment import Segments
+from pcc_ros.scene.visibility import RangeImage, depth_beyond
+
+_KEYFRAMES = 4
+_KEYFRAME_PERIOD = 0.4  # seconds
+_MAX_GAP = 10.0  # seconds between frames; more is a jump of the clock
+_MAX_SPEED = 45.0  # metres a second
+_MAX_TURN_RATE = 2 * np.pi  # radians a second
+
+
+class Look(NamedTuple):
+    """One frame's rays, placed in the world."""
+
+    stamp: float
+    pose: Array
+    image: RangeImage
+
+    def seen_through(self, world_points: Array, preset: Preset) -> Array:
+        """Which of the (N, 3) points lie in space that this frame saw to be empty."""
+        return depth_beyond(self.image, world_points - self.pose[:3, 3], preset) > 1
+
+    def contradiction(self, world_points: Array, preset: Preset, samples: int = 96) -> float:
+        """Of the surface points that this frame had a clear view of, the share that it saw well past."""
+        some = world_points[:: 1 + len(world_points) // samples]
+        beyond = depth_beyond(self.image, some - self.pose[:3, 3], preset)
+        return int(np.count_nonzero(beyond > 1.5)) / max(int(np.count_nonzero(beyond > -1.5)), len(some) / 3, 1)
+
+
+class History:
+    """The previous frame, a few older ones, and the floor."""
+
+    def __init__(self, preset: Preset) -> None:
+        self._preset = preset
+        self._keyframes: deque[Look] = deque(maxlen=_KEYFRAMES)
+        self._previous: Look | None = None
+        self._floor: tuple[Array, Array] | None = None  # the plane, and where the sensor was when it saw it
+
+    def looks(self) -> list[Look]:
+        """The remembered frames."""
+        older = [look for look in self._keyframes if look is not self._previous]
+        return [*older, self._previous] if self._previous else []
+
+    def add(self, look: Look) -> None:
+        """Remember a frame."""
+        if not self._keyframes or look.stamp - self._keyframes[-1].stamp >= _KEYFRAME_PERIOD:
+            self._keyframes.append(look)
+        while look.stamp - self._keyframes[0].stamp > _MAX_GAP:
+            self._keyframes.popleft()
+        self._previous = look
+
+    def forget_looks(self) -> None:
+        """Forget the frames. The floor is kept relative to the sensor, so that a jump does not move it."""
+        self._keyframes.clear()
+        self._previous = None
+
+    def jumped(self, look: Look, segments: Segments) -> bool:
+        """Whether time or the pose has jumped: by more than a robot can move, or so that the scene no longer fits."""
+        if self._previous is None:
+            return False
+        elapsed, before, now = look.stamp - self._previous.stamp, self._previous.pose, look.pose
+        turned = np.arccos(np.clip(((before[:3, :3] * now[:3, :3]).sum() - 1) / 2, -1, 1))
+        moved = np.linalg.norm(now[:3, 3] - before[:3, 3])
+        if not 0 <= elapsed <= _MAX_GAP:
+            return True
+        if moved > 0.5 + _MAX_SPEED * elapsed or turned > np.pi / 2 + _MAX_TURN_RATE * elapsed:
+            return True
+        if moved < 3 * self._preset.voxel and turned < 0.05:  # then it is the scene that changed
+            return False
+        obstacles = np.flatnonzero(~segments.is_ground)
+        some = segments.points[obstacles[:: 1 + len(obstacles) // 256]] + now[:3, 3]
+        return self._previous.contradiction(some, self._preset, 256) > 0.6
+
+    def steady(self, level: Level, pose: Array) -> Level:
+        """`level`, with the last floor in place of none, or of one that rose like a bed filling the view."""
+        floor, position = level.floor, pose[:3, 3]
+        if self._floor is not None:
+            last, then = self._floor
+            rise = 0.0 if floor is None else min(floor[2] - last[2], floor[2] + position[2] - last[2] - then[2])
+            if floor is None or (rise > 0.1 + self._preset.voxel and np.linalg.norm(position - then) < 3.0):
+                return level._replace(floor=last)
+        if floor is not None:
+            self._floor = floor, position
+        return level

@@ -1,0 +1,148 @@
+"""Which way is up, and where the floor is.
+
+The *level frame* has its origin at the sensor and z up. With a pose its axes are the world's.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from pcc_ros.arrays import Array, kernel
+from pcc_ros.config import Preset
+from pcc_ros.scene.thin import gather, thin
+
+BODY_FROM_OPTICAL = np.array([[0.0, 0.0, 1.0], [-1.0, 0.0, 0.0], [0.0, -1.0, 0.0]])
+_SAMPLES = 1024
+_DRAWS = np.random.default_rng(0).random((256, 24))  # fixed, so that results are reproducible
+_MAX_SLOPE = np.sin(np.radians(17))
+
+
+class Level(NamedTuple):
+    """The level frame, and the floor in it."""
+
+    level_from_sensor: Array  # 3x3
+    floor: Array | None  # (a, b, c) of the plane z = a x + b y + c; None if no floor is in view
+
+
+def body_from_sensor(preset: Preset) -> Array:
+    """The rotation into x forward, y left, z up, for a sensor that is mounted upright."""
+    return BODY_FROM_OPTICAL if preset.optical else np.eye(3)
+
+
+def find_level(xyz: Array, pose: Array | None, preset: Preset) -> Level:
+    """Find the floor among (3, N) returns. Without a pose the floor also says which way is up."""
+    if pose is not None:
+        rotation, tilts = pose[:3, :3].copy(), (-_MAX_SLOPE, _MAX_SLOPE, _MAX_SLOPE)
+    else:  # limits on the normal's x (from, to) and |y|: a camera may look straight down
+        rotation, tilts = body_from_sensor(preset), (-0.999, 0.5, 0.55) if preset.optical else (-0.7, 0.7, 0.7)
+    plane = _floor_plane(_sample(xyz, rotation, preset), tilts, preset)
+    normal, height = plane[:3], plane[3]
+    if height == 0:
+        return Level(rotation, None)
+    if pose is not None:
+        return Level(rotation, -plane[[0, 1, 3]] / normal[2])
+    left = np.array([0.0, 1.0, 0.0]) - normal[1] * normal
+    left /= np.linalg.norm(left)
+    return Level(np.array([_cross(left, normal), left, normal]) @ rotation, np.array([0.0, 0.0, -height]))
+
+
+@kernel
+def _sample(xyz: Array, rotation: Array, preset: Preset) -> Array:
+    """Nearby points, spread evenly over surfaces, as (3, M)."""
+    stride = 1 + 2 * (xyz.shape[1] // (16 * _SAMPLES))
+    some = np.ascontiguousarray(xyz[:, ::stride])
+    points = gather(some, thin(some, rotation, 2 * preset.voxel), rotation)
+    points = points[points[:, 0] ** 2 + points[:, 1] ** 2 < (150 * preset.voxel) ** 2]
+    return np.ascontiguousarray(points[:: 1 + len(points) // _SAMPLES].T)
+
+
+@kernel
+def _cross(a: Array, b: Array) -> Array:
+    return np.array([a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]])
+
+
+@kernel
+def _propose(xyz: Array, draws: Array, radius: float) -> Array:
+    """The plane (normal, offset) through a random point and the two widest-spread of some neighbours."""
+    first = xyz[:, int(draws[0] * xyz.shape[1])]
+    plane, ux, uy, uz, widest = np.zeros(4), 0.0, 0.0, 0.0, 0.0
+    for draw in draws[1:]:
+        i = int(draw * xyz.shape[1])
+        x, y, z = xyz[0, i] - first[0], xyz[1, i] - first[1], xyz[2, i] - first[2]
+        if x * x + y * y + z * z > radius**2:
+            continue
+        nx, ny, nz = uy * z - uz * y, uz * x - ux * z, ux * y - uy * x
+        area = np.sqrt(nx * nx + ny * ny + nz * nz)
+        if area > widest:
+            widest, sign = area, 1.0 if nz > 0 else -1.0
+            plane[0], plane[1], plane[2] = sign * nx / area, sign * ny / area, sign * nz / area
+        if ux == uy == uz == 0:
+            ux, uy, uz = x, y, z
+    plane[3] = -(plane[0] * first[0] + plane[1] * first[1] + plane[2] * first[2])
+    return plane
+
+
+@kernel
+def _support(xyz: Array, plane: Array, tolerance: float) -> tuple[int, int]:
+    """How many more points lie on the plane than just above it, and how many lie well beneath it.
+
+    A level slice through a wall holds as many points as the slice above it, and so has no support.
+    """
+    on = beneath = 0
+    xs, ys, zs, (a, b, c, d) = xyz[0], xyz[1], xyz[2], plane
+    for i in range(len(xs)):
+        height = (a * xs[i] + b * ys[i] + c * zs[i] + d) / tolerance
+        on += int(abs(height) < 1) - int(abs(height - 2) < 1)
+        beneath += int(height < -3)
+    return on, beneath
+
+
+@kernel
+def _refit(xyz: Array, plane: Array, tolerance: float) -> Array:
+    """One least-squares step towards the plane of the inliers."""
+    normal = plane[:3]
+    u = _cross(normal, np.array([0.0, 1.0, 0.0]))
+    u /= np.sqrt((u * u).sum())
+    v = _cross(normal, u)
+    n = su = sv = sh = suu = suv = svv = suh = svh = 0.0
+    for i in range(xyz.shape[1]):
+        x, y, z = xyz[0, i], xyz[1, i], xyz[2, i]
+        h = normal[0] * x + normal[1] * y + normal[2] * z + plane[3]
+        if abs(h) < tolerance:
+            p, q = u[0] * x + u[1] * y + u[2] * z, v[0] * x + v[1] * y + v[2] * z
+            n, su, sv, sh = n + 1, su + p, sv + q, sh + h
+            suu, suv, svv, suh, svh = suu + p * p, suv + p * q, svv + q * q, suh + p * h, svh + q * h
+    if n < 3:
+        return plane
+    damping = n * tolerance**2  # a line of points leaves the tilt across it as it was
+    suu, suv, svv = suu - su * su / n + damping, suv - su * sv / n, svv - sv * sv / n + damping
+    suh, svh = suh - su * sh / n, svh - sv * sh / n
+    a, b = (suh * svv - svh * suv) / (suu * svv - suv * suv), (svh * suu - suh * suv) / (suu * svv - suv * suv)
+    fitted = np.empty(4)
+    fitted[:3], fitted[3] = normal - a * u - b * v, plane[3] - (sh - a * su - b * sv) / n
+    return np.asarray(fitted / np.sqrt((fitted[:3] ** 2).sum()))
+
+
+@kernel
+def _floor_plane(xyz: Array, tilts: tuple[float, float, float], preset: Preset) -> Array:
+    """The well-supported plane with the least beneath it, as (normal, the sensor's height); zeros if none."""
+    best, best_score, count = np.zeros(4), -np.inf, xyz.shape[1]
+    tolerance, enough = 1.6 * preset.ground_step, max(12, count // (50 if preset.optical else 10))
+    # Indoors, whatever lies beneath a plane shows it to be a table top. Outdoors it is a downhill road.
+    penalty = 12 if preset.optical else 1
+    for k in range(len(_DRAWS) if count >= enough else 0):
+        plane = _propose(xyz, _DRAWS[k], preset.voxel * (20 if k % 2 else 60))
+        if k % 4 == 0:  # a small patch of floor is easier to hit with one point than with three
+            reference = best[:3] if best[3] > 0 and k % 8 else np.array([0.0, 0.0, 1.0])
+            plane[:3], plane[3] = reference, -(reference * xyz[:, int(_DRAWS[k, 0] * count)]).sum()
+        for step in range(4):
+            if not (tilts[0] <= plane[0] <= tilts[1] and abs(plane[1]) <= tilts[2] and plane[2] > 0.04 < plane[3]):
+                break
+            on, beneath = _support(xyz, plane, tolerance)
+            score = on - penalty * max(0, beneath - count // 100)
+            if on >= enough and score > best_score:
+                best, best_score = plane, score
+            if step == 3 or on < enough // 2 or on < 0.5 * best_score or (step > 0 and score < best_score):
+                break
+            plane = _refit(xyz, plane, tolerance)
+    return _refit(xyz, best, tolerance) if best[3] > 0 else best

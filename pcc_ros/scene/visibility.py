@@ -1,0 +1,88 @@
+"""How far the sensor saw in every direction: the evidence that overrules predictions."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from pcc_ros.arrays import Array, inlined, kernel
+from pcc_ros.config import Preset
+from pcc_ros.geometry import turns
+from pcc_ros.scene.ground import range_noise
+
+COLUMNS = 1024  # cells of 0.35 degrees
+_REACH = 7  # cells searched up and down for the next beam; 16 beams are 2 degrees apart
+_ROWS = COLUMNS // 2 + 2 * _REACH + 1
+_WIDTH = COLUMNS + 3
+
+
+class RangeImage(NamedTuple):
+    """The nearest return in each cell of azimuth and elevation around the sensor; infinite where there is none."""
+
+    ranges: Array  # flat float32, with a margin on every side
+    body_from_level: Array  # 3x3, into the frame whose axes the angles are measured from
+
+
+@inlined
+def _cell(x: np.float32, y: np.float32, z: np.float32) -> np.int32:
+    column = np.int32((turns(y, x) + np.float32(0.5)) * np.float32(COLUMNS) + np.float32(1))
+    row = np.int32((turns(z, np.sqrt(x * x + y * y)) + np.float32(0.25)) * np.float32(COLUMNS) + np.float32(_REACH))
+    return np.int32(row * np.int32(_WIDTH) + column)
+
+
+@kernel
+def range_image(xyz: Array, body_from_sensor: Array, level_from_sensor: Array) -> RangeImage:
+    """Project (3, N) usable returns."""
+    cells, distances = np.empty(xyz.shape[1], np.int32), np.empty(xyz.shape[1], np.float32)
+    xs, ys, zs = xyz[0], xyz[1], xyz[2]
+    a, b, c, d, e, f, g, h, j = body_from_sensor.astype(np.float32).ravel()
+    for i in range(len(cells)):
+        x, y, z = xs[i], ys[i], zs[i]
+        cells[i] = _cell(a * x + b * y + c * z, d * x + e * y + f * z, g * x + h * y + j * z)
+        distances[i] = np.sqrt(x * x + y * y + z * z)
+    ranges = np.full(_ROWS * _WIDTH, np.inf, np.float32)
+    for i in range(len(cells)):
+        ranges[np.uint32(cells[i])] = min(ranges[np.uint32(cells[i])], distances[i])
+    return RangeImage(ranges, (body_from_sensor.reshape(3, 1, 3) * level_from_sensor.reshape(1, 3, 3)).sum(axis=2))
+
+
+@kernel
+def seen_to(ranges: Array, body_from_level: Array, x: float, y: float, z: float) -> float:
+    """How far the rays around a direction in the level frame travelled, or 0 if none came back.
+
+    Between two beams it is the shorter of them. A missing return is no evidence: glass and black paint give none.
+    """
+    r = body_from_level
+    at = _cell(
+        np.float32(r[0, 0] * x + r[0, 1] * y + r[0, 2] * z),
+        np.float32(r[1, 0] * x + r[1, 1] * y + r[1, 2] * z),
+        np.float32(r[2, 0] * x + r[2, 1] * y + r[2, 2] * z),
+    )
+    if ranges[at] < np.inf:
+        return float(ranges[at])
+    above = below = close = np.inf
+    for rows in range(_REACH + 1):
+        up, down = at + rows * _WIDTH, at - rows * _WIDTH
+        if above == np.inf:
+            above = min(ranges[up - 1], ranges[up], ranges[up + 1])
+        if below == np.inf:
+            below = min(ranges[down - 1], ranges[down], ranges[down + 1])
+        if max(above, below) < np.inf:
+            return min(above, below)
+        if rows == 2:
+            close = min(above, below)
+    return close if close < np.inf else 0.0
+
+
+@kernel
+def depth_beyond(image: RangeImage, points: Array, preset: Preset) -> Array:
+    """How far past each of the (N, 3) level-frame points the sensor saw, in units of its own uncertainty.
+
+    Above 1 the point was seen through, below -1 it is hidden, and NaN means that no ray came back.
+    """
+    beyond, (ranges, body_from_level) = np.empty(len(points)), image
+    for i in range(len(points)):
+        x, y, z = points[i, 0], points[i, 1], points[i, 2]
+        distance, reach = np.sqrt(x * x + y * y + z * z), seen_to(ranges, body_from_level, x, y, z)
+        slack = 0.8 * preset.voxel + min(range_noise(distance, preset), 0.1)
+        beyond[i] = (reach - distance) / slack if reach > 0 else np.nan
+    return beyond
