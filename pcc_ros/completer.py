@@ -1,0 +1,130 @@
+"""A frame's path, from a raw cloud to completed objects. Free of ROS."""
+
+from os import PathLike
+from pathlib import Path
+from types import MappingProxyType
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from pcc_ros.arrays import NO_POINTS, Array, frozen
+from pcc_ros.config import Config, checked_stamp, preset_named
+from pcc_ros.gan.fusion import fuse
+from pcc_ros.gan.inference import Code, Network
+from pcc_ros.gan.weights import SHIPPED
+from pcc_ros.geometry import checked_points, checked_pose, rigid, transform
+from pcc_ros.result import Scene, SceneObject
+from pcc_ros.scene.history import Look
+from pcc_ros.scene.level import Level, find_level
+from pcc_ros.scene.objects import Cluster
+from pcc_ros.scene.segment import Segments, segment
+from pcc_ros.scene.thin import usable_returns
+from pcc_ros.scene.tracks import Tracker
+from pcc_ros.selection import reconsider, select
+from pcc_ros.stopwatch import Stopwatch
+
+MAX_PREDICTED = 768  # points an object
+
+
+class Completer:
+    """Completes the objects in the frames of one sensor. Use it from one thread at a time.
+
+    `preset` is `lidar` or `depth_camera`; `device` is `auto`, `cpu` or `cuda`; `weights` is a file written by
+    `pcc train`, and the shipped model by default.
+    """
+
+    def __init__(
+        self,
+        preset: str,
+        device: str = "auto",
+        weights: str | PathLike[str] | None = None,
+        config: Config | None = None,
+    ) -> None:
+        self.preset, self.config = preset_named(preset), config or Config()
+        self._network = Network(Path(weights).expanduser() if weights else SHIPPED, device)
+        self.reset()
+
+    @property
+    def device(self) -> str:
+        """Where the network runs: `cpu` or `cuda`."""
+        return self._network.device.type
+
+    def reset(self) -> None:
+        """Forget all tracks."""
+        self._tracker = Tracker(self.preset)
+
+    def complete(self, points: ArrayLike, pose: ArrayLike | None = None, stamp: float | None = None) -> Scene:
+        """Complete one frame of (N, 3) points in the sensor's own frame, in metres.
+
+        `pose` is the 4x4 transform from the sensor to a z-up world, and results are then in that world. Without
+        it they are in the sensor's frame. With a `pose` and a `stamp` in seconds, successive calls track objects.
+        """
+        watch, preset, config = Stopwatch(), self.preset, self.config
+        pose = None if pose is None else checked_pose(pose)
+        stamp = None if stamp is None else checked_stamp(stamp)
+        xyz = usable_returns(
+            checked_points(points), config.max_range or preset.max_range, np.array(config.self_box, float)
+        )
+        level = find_level(xyz, pose, preset)
+        if pose is not None and stamp is not None:
+            level = self._tracker.history.steady(level, pose)
+        watch.lap("level")
+
+        segments = segment(xyz, level, preset, watch)
+        clusters, codes = select(segments, self._network, config.min_confidence, preset)
+        watch.lap("encode")
+
+        if pose is not None and stamp is not None:
+            clusters = self._track(clusters, codes, segments, Look(stamp, pose, segments.image), watch)
+        else:
+            self._predict(codes, segments, watch)
+            for number, cluster in enumerate(clusters, start=1):
+                cluster.id = number
+        return _assemble(clusters, segments, level, pose, watch)
+
+    def _predict(self, codes: dict[Cluster, Code], segments: Segments, watch: Stopwatch) -> None:
+        """Generate all objects in one batch, and keep the points that add to the scan without contradicting it."""
+        surfaces = self._network.generate(list(codes.values()))
+        watch.lap("generate")
+        for cluster, surface in zip(codes, surfaces, strict=True):
+            measured = segments.points.take(cluster.members, axis=0)
+            allowed = segments.allows(surface, measured[len(measured) // 2], self.preset)
+            cluster.predicted = fuse(surface.compress(allowed, axis=0), measured, self.preset.voxel, MAX_PREDICTED)
+        watch.lap("fuse")
+
+    def _track(
+        self, clusters: list[Cluster], codes: dict[Cluster, Code], segments: Segments, look: Look, watch: Stopwatch
+    ) -> list[Cluster]:
+        """As `_predict`, but only for objects with something new to show, and from all their views."""
+        evidence = self._tracker.associate(clusters, segments, look, self.config.memory)
+        watch.lap("track")
+        improved = reconsider(evidence, segments, self._network, self.preset)
+        watch.lap("encode")
+        self._predict({each: improved.get(each, codes[each]) for each in evidence}, segments, watch)
+        for cluster in evidence:
+            self._tracker.offer(cluster, look, cluster in improved, segments)
+        clusters = self._tracker.settle(segments, look)
+        watch.lap("track")
+        return clusters
+
+
+def _assemble(clusters: list[Cluster], segments: Segments, level: Level, pose: Array | None, watch: Stopwatch) -> Scene:
+    """Move everything from the level frame to the caller's."""
+    rotation, floor = level
+    outward = rigid(rotation.T) if pose is None else rigid(np.eye(3), pose[:3, 3])
+    if pose is None:
+        pose = frozen(rigid(rotation, (0, 0, 0 if floor is None else -floor[2])))
+    points = transform(outward, segments.points)
+    objects = tuple(
+        SceneObject(
+            each.id,
+            each.confidence,
+            frozen(points.take(each.members, axis=0)),
+            frozen(transform(outward, each.predicted)) if len(each.predicted) else NO_POINTS,
+            each.declined,
+        )
+        for each in clusters
+    )
+    ground, obstacles = (frozen(points.compress(kind, axis=0)) for kind in (segments.is_ground, ~segments.is_ground))
+    watch.lap("assemble")
+    return Scene(pose, segments.floor_found, ground, obstacles, objects, MappingProxyType(watch.milliseconds))

@@ -1,0 +1,156 @@
+"""What the encoder sees of a cluster.
+
+The *view frame* stands on the local ground under the cluster. Its x axis follows the cluster's straightest
+edges, turned and mirrored so that the sensor always looks along x and a little along y. Its unit of length is
+the cluster's own size. This spends none of a small network on pose, and needs no label or box.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from pcc_ros.arrays import Array, kernel
+from pcc_ros.config import Preset
+from pcc_ros.gan.fusion import nearest_squared
+from pcc_ros.scene.visibility import COLUMNS, RangeImage, seen_to
+
+BASIS = 8  # basis points along each axis of the cluster's box
+PATCH = (8, 10)  # rays looked up around the cluster: rows, columns
+MEASURES = 16  # the first four: half length, half width, top and bottom, in the view frame
+FEATURES = MEASURES + BASIS**3 + 2 * PATCH[0] * PATCH[1]
+_SAMPLES = 320
+
+
+class Views(NamedTuple):
+    """A batch of clusters, ready for the encoder."""
+
+    features: Array  # (K, FEATURES) float32
+    level_from_view: Array  # (K, 4, 4): a scaling, a turn about z and perhaps a mirror
+
+
+@kernel
+def edge_direction(xs: Array, ys: Array, noise: float) -> float:
+    """The angle, modulo a right angle, of the rectangle whose edges the most points lie close to.
+
+    This is the closeness criterion of L-shape fitting, searched coarsely and then finely.
+    """
+    best, best_score, around = 0.0, -1.0, 0.0
+    us, vs = np.empty(len(xs), np.float32), np.empty(len(xs), np.float32)
+    for k in range(26):
+        around = best if k == 18 else around
+        angle = np.radians(5.0 * k) if k < 18 else around + np.radians(k - 21.5)
+        cos, sin = np.float32(np.cos(angle)), np.float32(np.sin(angle))
+        u0 = v0 = np.float32(1e30)
+        u1 = v1 = np.float32(-1e30)
+        for i in range(len(xs)):
+            us[i], vs[i] = cos * xs[i] + sin * ys[i], cos * ys[i] - sin * xs[i]
+            u0, u1, v0, v1 = min(u0, us[i]), max(u1, us[i]), min(v0, vs[i]), max(v1, vs[i])
+        score = np.float32(0)
+        for i in range(len(xs)):
+            gap = min(min(us[i] - u0, u1 - us[i]), min(vs[i] - v0, v1 - vs[i]))
+            score += np.float32(1) / (gap + np.float32(noise))
+        if score > best_score:
+            best, best_score = angle, float(score)
+    return best
+
+
+@kernel
+def _place(points: Array, ground_z: float, preset: Preset, measures: Array, matrix: Array) -> Array:
+    """Fill in a cluster's measures and `level_from_view`; return a (3, M) sample of it in the view frame."""
+    stride, count = 1 + len(points) // _SAMPLES, len(points)
+    sample = np.empty((3, (count + stride - 1) // stride), np.float32)
+    for k in range(sample.shape[1]):
+        i = min(k * stride + k * 7 % stride, count - 1)  # uneven steps do not fall in with the scan's rows
+        sample[0, k], sample[1, k], sample[2, k] = points[i, 0], points[i, 1], points[i, 2] - ground_z
+    bearing = np.arctan2(sample[1].mean(), sample[0].mean())
+    turn = edge_direction(sample[0, ::2].copy(), sample[1, ::2].copy(), 0.5 * preset.voxel)
+    skew = (bearing - turn + np.pi / 4) % (np.pi / 2) - np.pi / 4
+    cos, sin, mirror = np.cos(bearing - skew), np.sin(bearing - skew), 1.0 if skew >= 0 else -1.0
+
+    u0 = v0 = bottom = np.inf
+    u1 = v1 = top = -np.inf
+    for i in range(count):
+        u, v = cos * points[i, 0] + sin * points[i, 1], mirror * (cos * points[i, 1] - sin * points[i, 0])
+        u0, u1, v0, v1 = min(u0, u), max(u1, u), min(v0, v), max(v1, v)
+        bottom, top = min(bottom, points[i, 2] - ground_z), max(top, points[i, 2] - ground_z)
+    u, v, size = (u0 + u1) / 2, (v0 + v1) / 2, np.sqrt((u1 - u0) ** 2 + (v1 - v0) ** 2 + top**2 + 4 * preset.voxel**2)
+    matrix[0, 0], matrix[0, 1], matrix[0, 3] = size * cos, -size * mirror * sin, u * cos - v * mirror * sin
+    matrix[1, 0], matrix[1, 1], matrix[1, 3] = size * sin, size * mirror * cos, u * sin + v * mirror * cos
+    matrix[2, 2], matrix[2, 3], matrix[3, 3] = size, ground_z, 1.0
+    for k in range(sample.shape[1]):
+        x, y = sample[0, k], sample[1, k]
+        sample[0, k], sample[1, k] = (cos * x + sin * y - u) / size, (mirror * (cos * y - sin * x) - v) / size
+        sample[2, k] /= size
+
+    distance = np.sqrt(u * u + v * v) + preset.voxel
+    values = (
+        *((u1 - u0) / size / 2, (v1 - v0) / size / 2, top / size, bottom / size),
+        *(np.log(u1 - u0 + 0.1), np.log(v1 - v0 + 0.1), np.log(max(top, 0.0) + 0.1), np.log(size), bottom),
+        *(abs(skew), np.log(distance), np.arctan2(-ground_z - top, distance), -ground_z),
+        *(np.log(count), np.log(count * (preset.voxel / size) ** 2), np.log(preset.voxel)),
+    )
+    for k, value in enumerate(values):
+        measures[k] = value
+    return sample
+
+
+@kernel
+def _basis_distances(sample: Array, measures: Array, out: Array) -> None:
+    """A basis point set: the distance from each node of a grid over the cluster's box to its nearest point."""
+    basis, half_x, half_y = np.empty((3, BASIS**3), np.float32), max(measures[0], 0.06), max(measures[1], 0.06)
+    for k in range(BASIS**3):
+        basis[0, k] = half_x * (2 * (k // BASIS**2) / (BASIS - 1) - 1)
+        basis[1, k] = half_y * (2 * (k // BASIS % BASIS) / (BASIS - 1) - 1)
+        basis[2, k] = measures[2] * (k % BASIS + 0.7) / (BASIS - 0.3)
+    squared = nearest_squared(basis, sample)
+    for k in range(len(out)):
+        distance = np.sqrt(squared[k])
+        out[k] = distance / (distance + np.float32(0.1))
+
+
+@kernel
+def _surroundings(points: Array, matrix: Array, image: RangeImage, preset: Preset, out: Array) -> None:
+    """How deep the sensor saw in, beside and above the cluster's outline.
+
+    It tells a true end from one that is hidden or cut by the image's edge, and shows a wall close behind.
+    """
+    distance = np.sqrt(matrix[0, 3] ** 2 + matrix[1, 3] ** 2) + 1e-6
+    cos, sin, size, (ranges, body_from_level) = matrix[0, 3] / distance, matrix[1, 3] / distance, matrix[2, 2], image
+    left, right, top = -np.inf, np.inf, -np.inf
+    for i in range(len(points)):
+        ahead = max(cos * points[i, 0] + sin * points[i, 1], 0.2 * distance)
+        across = (cos * points[i, 1] - sin * points[i, 0]) / ahead
+        left, right, top = max(left, across), min(right, across), max(top, points[i, 2] / ahead)
+    if matrix[0, 0] * matrix[1, 1] < matrix[0, 1] * matrix[1, 0]:
+        left, right = right, left
+    margin, bottom, (rows, columns) = preset.voxel / distance + 10 / COLUMNS, matrix[2, 3] / distance, PATCH
+    outward = margin if left > right else -margin
+    for row in range(rows):
+        up = (
+            bottom + (top - bottom) * (row + 0.5) / (rows - 2)
+            if row < rows - 2
+            else top + margin * (row - rows + 3) ** 2
+        )
+        for column in range(columns):
+            across = right + (left - right) * (column - 0.5) / (columns - 2)
+            across = right - outward if column == 0 else left + outward if column == columns - 1 else across
+            reach = seen_to(ranges, body_from_level, cos - sin * across, sin + cos * across, up)
+            depth = (reach / np.sqrt(1 + across * across + up * up) - distance) / size
+            out[2 * (row * columns + column)] = depth / (abs(depth) + 0.7) if reach > 0 else 0.0
+            out[2 * (row * columns + column) + 1] = reach > 0
+
+
+@kernel
+def describe(points: Array, height: Array, order: Array, spans: Array, image: RangeImage, preset: Preset) -> Views:
+    """The views of clusters of (N, 3) level-frame points. Row k of `spans` is cluster k's slice of `order`."""
+    features, matrices = np.empty((len(spans), FEATURES), np.float32), np.zeros((len(spans), 4, 4))
+    for k in range(len(spans)):
+        members = order[spans[k, 0] : spans[k, 1]]
+        own, ground_z = np.empty((len(members), 3)), 0.0
+        for j, i in enumerate(members):
+            own[j, 0], own[j, 1], own[j, 2] = points[i, 0], points[i, 1], points[i, 2]
+            ground_z += (points[i, 2] - height[i]) / len(members)
+        sample = _place(own, ground_z, preset, features[k, :MEASURES], matrices[k])
+        _basis_distances(sample, features[k, :MEASURES], features[k, MEASURES : MEASURES + BASIS**3])
+        _surroundings(own, matrices[k], image, preset, features[k, MEASURES + BASIS**3 :])
+    return Views(features, matrices)

@@ -1,0 +1,1 @@
+"""Clouds in and out: message layouts, transforms and files. Free of ROS."""

@@ -1,0 +1,1 @@
+"""Procedural scenes and ray-cast sensors."""

@@ -1,0 +1,1 @@
+"""Training: shapes, partial views of them, and the loop."""

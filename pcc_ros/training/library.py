@@ -1,0 +1,98 @@
+"""The shapes to train on: ModelNet's training meshes at realistic sizes, and procedural ones."""
+
+import io
+import tarfile
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+import trimesh
+from tqdm import tqdm
+
+from pcc_ros.arrays import Array
+from pcc_ros.errors import InputError
+from pcc_ros.sim.catalogue import catalogue
+from pcc_ros.sim.shapes import Shape, car_size, make_shape
+
+Shapes = dict[str, list[Shape]]
+
+# ModelNet is not metric. A mesh is scaled to a likely size along one measure, and the others are then held
+# within bounds. Measures are the shorter side, the longer side and the height, in metres.
+SIZES = {  # class: which measure, its range, lower bounds, upper bounds
+    "bathtub": (1, (1.4, 1.85), (0.65, 0, 0.4), (1.5, 2, 0.9)),
+    "bed": (1, (1.9, 2.3), (0.8, 0, 0.35), (2.1, 3, 1.8)),
+    "chair": (2, (0.72, 1.08), (0.38, 0.4, 0), (0.95, 1.3, 2)),
+    "desk": (2, (0.7, 0.85), (0.45, 0.8, 0), (1.6, 2.2, 2)),
+    "dresser": (2, (0.7, 1.35), (0.35, 0.45, 0), (0.62, 1.9, 2)),
+    "night_stand": (2, (0.42, 0.72), (0.3, 0.35, 0), (0.55, 0.8, 2)),
+    "sofa": (2, (0.68, 0.98), (0.7, 0.8, 0), (2.3, 3.2, 2)),
+    "table": (2, (0.42, 0.85), (0.4, 0.45, 0), (1.3, 2.5, 2)),
+}
+CLASSES = (*SIZES, "car")
+
+
+def read_meshes(folder: Path, name: str, split: str) -> Iterator[Array]:
+    """The (T, 3, 3) triangles of one class's `train` or `test` meshes, from `<class>.tar.xz` or `<class>/`."""
+    archive = folder / f"{name}.tar.xz"
+    if archive.is_file():
+        with tarfile.open(archive) as tar:
+            wanted = (member for member in tar if f"/{split}/" in member.name and member.name.endswith(".off"))
+            files = {member.name: stream.read() for member in wanted if (stream := tar.extractfile(member))}
+    else:
+        files = {path.name: path.read_bytes() for path in (folder / name / split).glob("*.off")}
+    for path, content in sorted(files.items()):
+        try:
+            mesh = trimesh.exchange.off.load_off(io.BytesIO(content))
+            yield np.asarray(mesh["vertices"])[mesh["faces"]]
+        except (ValueError, IndexError, NameError) as error:
+            raise InputError(f"{path} in {folder} is not a valid OFF mesh ({error}); replace or remove it") from error
+
+
+def _sized(name: str, triangles: Array, rng: np.random.Generator) -> Shape | None:
+    extent = np.ptp(triangles, axis=(0, 1))
+    if name == "car":
+        plausible = 0.33 < extent[0] / extent[1] < 0.6 and 0.2 < extent[2] / extent[1] < 0.48
+        # Mirrors and aerials set the mesh's box, while a car's stated size is that of its body.
+        body = np.ptp(np.quantile(make_shape(name, triangles).surface[:, :3], (0.01, 0.99), axis=0), axis=0)
+        return make_shape(name, triangles, car_size(rng) * (extent[0] / body[0], 1, 1)) if plausible else None
+    if name != "bed" and name != "chair" and extent[1] > extent[0]:  # the long side is the back
+        triangles, extent = triangles[:, :, [1, 0, 2]] * (1, -1, 1), extent[[1, 0, 2]]
+    vertices = triangles.reshape(-1, 3)
+    backrest = vertices[vertices[:, 2] >= vertices[:, 2].max() - 0.15 * extent[2], 1].mean()
+    if backrest > vertices[:, 1].min() + extent[1] / 2:
+        triangles = triangles * (-1, -1, 1)
+    measure, likely, low, high = SIZES[name]
+    axes = [1, 0, 2] if extent[0] > extent[1] else [0, 1, 2]
+    size = np.clip(extent[axes] * rng.uniform(*likely) / extent[axes][measure], low, high)
+    return make_shape(name, triangles, size[axes])
+
+
+def modelnet(folder: Path, split: str, rng: np.random.Generator) -> Shapes:
+    """Every usable mesh of ModelNet's `train` or `test` split, by class."""
+    shapes: Shapes = defaultdict(list)
+    for name in tqdm(CLASSES, desc="meshes", unit="class", disable=None):
+        for triangles in read_meshes(folder, name, split):
+            if np.ptp(triangles, axis=(0, 1)).min() > 0 and (shape := _sized(name, triangles, rng)):
+                shapes[name].append(shape)
+    if not shapes:
+        raise InputError(
+            f"{folder} holds no ModelNet {split} meshes; give the folder with <class>.tar.xz or "
+            f"<class>/{split}/*.off for some of: {', '.join(CLASSES)}"
+        )
+    return dict(shapes)
+
+
+def training_shapes(folder: Path, seed: int, procedural: int) -> tuple[Shapes, Shapes]:
+    """Shapes for training, and a tenth held out for validation. ModelNet's test meshes are in neither."""
+    rng = np.random.default_rng(seed)
+    shapes = catalogue(rng, procedural)
+    for name, meshes in modelnet(folder, "train", rng).items():
+        shapes[name] = shapes.get(name, []) + meshes
+    training = {name: [s for i, s in enumerate(some) if i % 10 != 1] for name, some in shapes.items()}
+    return training, {name: some[1::10] for name, some in shapes.items() if len(some) > 1}
+
+
+def unseen_shapes(folder: Path | None, rng: np.random.Generator) -> Shapes:
+    """Shapes to score on: new procedural ones, with ModelNet's test meshes in their place where there are some."""
+    return catalogue(rng, 20) | (modelnet(folder, "test", rng) if folder else {})

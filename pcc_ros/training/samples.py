@@ -1,0 +1,94 @@
+"""Training samples: the clusters that the real segmentation cuts out of simulated frames, with their truth."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+
+import numpy as np
+from numpy.random import Generator
+
+from pcc_ros.arrays import Array
+from pcc_ros.config import PRESETS, Preset
+from pcc_ros.gan.views import describe
+from pcc_ros.geometry import inverse, rigid, transform
+from pcc_ros.scene.evidence import merge_evidence
+from pcc_ros.scene.level import find_level
+from pcc_ros.scene.screen import KINDS, MERGED, VEGETATION, WALL, screen
+from pcc_ros.scene.segment import segment
+from pcc_ros.sim import shapes
+from pcc_ros.sim.layouts import Library
+from pcc_ros.sim.world import Body, Scan, scan
+from pcc_ros.stopwatch import Stopwatch
+from pcc_ros.training.episodes import Episode, draw_episode
+
+Samples = dict[str, Array]
+
+DIRECTIONS = np.array([(np.cos(angle), np.sin(angle)) for angle in np.arange(16) * np.pi / 8], np.float32)
+
+
+def _kind(points: Array, hit: Array, bodies: list[Body], preset: Preset) -> tuple[str, Body]:
+    """What a cluster of world points mostly is. It is merged if much of it lies outside its main body."""
+    body = bodies[np.bincount(hit).argmax()]
+    if body.shape.name in shapes.STUFF:
+        return VEGETATION if body.shape.name in shapes.VEGETATION else WALL, body
+    local = transform(body.shape_from_world, points)[:, :2] * body.stretch[:2]
+    outside = (np.abs(local) > body.size[:2] / 2 + 2 * preset.voxel).any(axis=1)
+    return MERGED if outside.mean() > 0.1 else "object", body
+
+
+def _second_look(episode: Episode, rng: Generator) -> tuple[Array, Scan]:
+    """World points and scan of the same scene from where the robot was a little earlier."""
+    pose = episode.pose.copy()
+    pose[:2, 3] += rng.normal(0, 30 * PRESETS[episode.preset].voxel, 2)
+    earlier = scan(episode.bodies, episode.sensor, pose, rng)
+    return transform(pose, earlier.points), earlier
+
+
+def episode_samples(episode: Episode, numbers: Mapping[shapes.Shape, int], rng: Generator) -> Samples:
+    """One row for each candidate cluster in a frame.
+
+    `features` and `kind` are the encoder's input and label. For an object, `shape` and `view_from_shape` give
+    its true surface and `seen` how far its measured points reach in each of `DIRECTIONS`.
+    """
+    preset, pose, rows = PRESETS[episode.preset], episode.pose, defaultdict(list)
+    frame = scan(episode.bodies, episode.sensor, pose, rng)
+    xyz = np.ascontiguousarray(frame.points.T)
+    level = find_level(xyz, pose, preset)
+    if level.floor is None or abs(level.floor[2] + pose[2, 3]) > 4 * preset.voxel:
+        return {}
+    segments, origin = segment(xyz, level, preset, Stopwatch()), pose[:3, 3]
+    earlier = _second_look(episode, rng) if rng.random() < 0.12 else None
+    voxels_on = np.bincount(frame.body[segments.source])
+    for candidate in np.flatnonzero(screen(segments.candidates, preset) == "").tolist():
+        members = segments.members(candidate)
+        points, height, hit = segments.points[members], segments.height[members], frame.body[segments.source[members]]
+        kind, body = _kind(points + origin, hit, episode.bodies, preset)
+        main = np.bincount(hit).argmax()
+        share = (hit == main).sum() / voxels_on[main]
+        if kind == "object" and share < 0.3 and rng.random() < 0.6:  # each object has many such fragments
+            continue
+        if kind == "object" and earlier is not None:
+            before = earlier[0][earlier[1].body == main] - origin
+            points, height = merge_evidence(points, height, before + rng.normal(0, 0.2 * preset.voxel, 3), preset)
+        spans = np.array([[0, len(points)]])
+        features, (level_from_view,) = describe(points, height, np.arange(len(points)), spans, segments.image, preset)
+        view_from_level = np.linalg.inv(level_from_view)
+        known = kind == "object" and body.shape in numbers
+        if known or kind != "object":
+            rows["features"].append(features[0].astype(np.float16))
+            rows["kind"].append(np.int64(KINDS.index(kind)))
+            rows["shape"].append(np.int64(numbers[body.shape] if known else -1))
+            view_from_shape = view_from_level @ inverse(rigid(np.eye(3), origin)) @ body.world_from_shape
+            rows["view_from_shape"].append(view_from_shape[:3].astype(np.float32))
+            reach = transform(view_from_level, points)[:, :2].astype(np.float32) @ DIRECTIONS.T
+            rows["seen"].append(reach.max(axis=0))
+    return {name: np.array(values) for name, values in rows.items()}
+
+
+def draw_samples(library: Library, numbers: Mapping[shapes.Shape, int], count: int, rng: Generator) -> Samples:
+    """`count` samples from as many random episodes as it takes."""
+    batches, total = [], 0
+    while total < count:
+        if batch := episode_samples(draw_episode(library, rng), numbers, rng):
+            batches.append(batch)
+            total += len(batch["kind"])
+    return {name: np.concatenate([batch[name] for batch in batches])[:count] for name in batches[0]}
