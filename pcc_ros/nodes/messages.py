@@ -1,0 +1,118 @@
+"""Arrays to ROS messages and back."""
+
+import array
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
+from geometry_msgs.msg import PoseStamped
+from nav_msgs.msg import OccupancyGrid, Path
+from rclpy.node import Node
+from sensor_msgs.msg import PointCloud2, PointField
+from std_msgs.msg import Header
+
+from pcc_ros.arrays import Array
+from pcc_ros.errors import InputError
+from pcc_ros.io.cloud2 import DATATYPES
+from pcc_ros.io.transforms import frame_name
+from pcc_ros.navigation.masks import MAX_CELLS, Reference
+from pcc_ros.navigation.raster import Window
+
+_DATATYPE_OF = {code: datatype for datatype, code in DATATYPES.items()}
+
+
+def seconds(stamp: Any) -> float:
+    """Of a `builtin_interfaces/Time`."""
+    return float(stamp.sec + 1e-9 * stamp.nanosec)
+
+
+def xyz(vector: Any) -> tuple[float, float, float]:
+    """Of a point or a vector."""
+    return vector.x, vector.y, vector.z
+
+
+def xyzw(quaternion: Any) -> tuple[float, float, float, float]:
+    """Of a quaternion."""
+    return quaternion.x, quaternion.y, quaternion.z, quaternion.w
+
+
+def packed(values: Array, typecode: str) -> Any:
+    """Bytes in the one container that rclpy does not check element by element."""
+    data = array.array(typecode)
+    data.frombytes(values.reshape(-1).view("u1").data)
+    return data
+
+
+def cloud_message(header: Header, records: Array) -> PointCloud2:
+    """Contiguous little-endian records as an unorganised cloud."""
+    layout: Mapping[str, Any] = records.dtype.fields or {}
+    message = PointCloud2(header=header, height=1, width=len(records), point_step=records.itemsize, is_dense=True)
+    message.fields = [
+        PointField(name=name, offset=entry[1], datatype=_DATATYPE_OF[entry[0].str[1:]], count=1)
+        for name, entry in layout.items()
+    ]
+    message.row_step, message.data = records.nbytes, packed(records, "B")
+    return message
+
+
+def grid_message(header: Header, window: Window, values: Array) -> OccupancyGrid:
+    """An int8 raster in its window."""
+    message = OccupancyGrid(header=header)
+    message.info.resolution, (message.info.height, message.info.width) = window.resolution, window.shape
+    message.info.origin.position.x, message.info.origin.position.y = window.corner
+    message.data = packed(values, "b")
+    return message
+
+
+def read_grid(message: OccupancyGrid) -> Reference:
+    """A map or a costmap. As in nav2, a turn of its origin is ignored."""
+    info, cells = message.info, message.info.width * message.info.height
+    corner = info.origin.position.x, info.origin.position.y
+    if not (
+        0 < cells == len(message.data) <= MAX_CELLS and 1e-3 < info.resolution < 1e3 and np.abs(corner).max() < 1e8
+    ):
+        raise InputError(
+            f"it has {len(message.data)} values for {info.width} x {info.height} cells of {info.resolution} m at "
+            f"{corner}; publish one value a cell, and at most {MAX_CELLS:,}"
+        )
+    values = np.frombuffer(message.data, np.int8).reshape(info.height, info.width)
+    return Reference(
+        frame_name(message.header.frame_id), Window(corner, info.resolution, (info.height, info.width)), values
+    )
+
+
+def path_message(header: Header, path: Array, z: float, final_yaw: float) -> Path:
+    """A (K, 2) path whose poses face along it, and the last one as the goal does."""
+    steps, message = np.diff(path, axis=0), Path(header=header)
+    for (x, y), yaw in zip(path.tolist(), [*np.arctan2(steps[:, 1], steps[:, 0]).tolist(), final_yaw], strict=True):
+        stamped = PoseStamped(header=header)
+        position, turn = stamped.pose.position, stamped.pose.orientation
+        position.x, position.y, position.z, turn.z, turn.w = x, y, z, math.sin(yaw / 2), math.cos(yaw / 2)
+        message.poses.append(stamped)
+    return message
+
+
+class Reporter:
+    """Publishes a node's status on `/diagnostics`, and logs each new trouble."""
+
+    def __init__(self, node: Node) -> None:
+        self._node, self._logged = node, ""
+        self._publisher = node.create_publisher(DiagnosticArray, "/diagnostics", 10)
+
+    def report(self, level: bytes, summary: str, values: Mapping[str, object]) -> None:
+        """`level` is one of `DiagnosticStatus`'s."""
+        gist = "".join(character for character in summary if not character.isdigit())
+        if gist != self._logged:
+            self._logged = gist
+            if level == DiagnosticStatus.OK:
+                self._node.get_logger().info(summary)
+            else:
+                self._node.get_logger().warning(summary)
+        status = DiagnosticStatus(level=level, name=self._node.get_fully_qualified_name().lstrip("/"), message=summary)
+        status.hardware_id = str(values.get("device", "cpu"))
+        status.values = [KeyValue(key=key, value=str(value)) for key, value in values.items()]
+        self._publisher.publish(
+            DiagnosticArray(header=Header(stamp=self._node.get_clock().now().to_msg()), status=[status])
+        )
