@@ -1,0 +1,81 @@
+"""Pictures of scenes and plots of results."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from pcc_ros.arrays import Array
+
+COLOURS = {"ground": "#d5d5d5", "true shape": "#9fd6a8", "measured": "#1f5fa8", "predicted": "#f28a1c"}
+_PATH_STYLES = ({"color": "#d62728", "linestyle": "--"}, {"color": "#157f3b"})
+_MOST = 40_000  # points drawn of each kind
+
+
+def draw_scene(
+    path: Path, clouds: Mapping[str, Array], sensor: Array, paths: Mapping[str, Array] | None = None
+) -> None:
+    """Z-up clouds, named as in `COLOURS`, from above and in 3D. The view is framed on what was completed."""
+    figure = Figure((13, 5.6), layout="constrained")
+    above: Any = figure.add_subplot(1, 2, 1, title="From above", xlabel="x (m)", ylabel="y (m)", aspect="equal")
+    oblique: Any = figure.add_subplot(1, 2, 2, title="In 3D", projection="3d", computed_zorder=False)
+    subject = [clouds[name] for name in ("true shape", "predicted") if len(clouds.get(name, ()))]
+    framed = np.concatenate([sensor[None], *(subject or clouds.values())])
+    near = framed[np.linalg.norm(framed - sensor, axis=1) <= np.quantile(np.linalg.norm(framed - sensor, axis=1), 0.97)]
+    low, high = near.min(axis=0), near.max(axis=0)
+    margin = (0.1 + 0.15 * (high - low).max()) * np.array([1, 1, 0.3])
+    low, high = low - margin, high + margin
+    for name, colour in COLOURS.items():
+        if name in clouds:
+            points = clouds[name][((clouds[name] > low) & (clouds[name] < high)).all(axis=1)]
+            points = points[:: 1 + len(points) // _MOST]
+            above.scatter(
+                *points[:, :2].T, s=3, c=colour, linewidths=0, label=name, zorder=3 if name == "measured" else 2
+            )
+            oblique.scatter(*points.T, s=2.5, c=colour, linewidths=0, depthshade=False)
+    for (name, way), style in zip((paths or {}).items(), _PATH_STYLES, strict=False):
+        above.plot(*way.T, label=name, linewidth=2, zorder=4, **style)
+        oblique.plot(*way.T, 0, linewidth=2, **style)
+    above.plot(*sensor[:2], "k^", label="sensor", zorder=5)
+    above.set(xlim=(low[0], high[0]), ylim=(low[1], high[1]))
+    oblique.set(xlim=(low[0], high[0]), ylim=(low[1], high[1]), zlim=(low[2], high[2]))
+    oblique.set_box_aspect(high - low, zoom=1.35)
+    oblique.view_init(28, -115)
+    oblique.set_axis_off()
+    legend = figure.legend(loc="outside lower center", ncols=7, frameon=False)
+    for handle in legend.legend_handles:
+        if handle is not None and hasattr(handle, "set_sizes"):
+            handle.set_sizes([40])
+    figure.savefig(path, dpi=110)
+
+
+def draw_calibration(path: Path, curves: Mapping[str, Sequence[Mapping[str, float]]]) -> None:
+    """Confidence against the footprint IoU that was reached, with the number of objects in each bin."""
+    figure = Figure((5.2, 4.8), layout="constrained")
+    axes = figure.add_subplot(xlabel="confidence", ylabel="footprint IoU reached", xlim=(0.45, 1), ylim=(0.3, 1))
+    axes.plot((0, 1), (0, 1), ":", color="grey", label="calibrated")
+    for name, bins in curves.items():
+        axes.plot([each["confidence"] for each in bins], [each["iou"] for each in bins], "o-", label=name)
+        for each in bins:
+            axes.annotate(str(each["count"]), (each["confidence"], each["iou"]), (5, -10), textcoords="offset points")
+    axes.legend()
+    figure.savefig(path, dpi=110)
+
+
+def draw_sweep(path: Path, sweep: Mapping[str, Sequence[Mapping[str, float]]]) -> None:
+    """Conflicts against path length, over each rival's settings."""
+    figure = Figure((6.4, 4.8), layout="constrained")
+    axes = figure.add_subplot(xlabel="distance driven, over the oracle's", ylabel="plans through a true obstacle")
+    for name, rows in sweep.items():
+        style = "o-" if len(rows) > 1 else "*"
+        axes.plot(
+            [row["path_ratio"] for row in rows],
+            [row["conflict_rate"] for row in rows],
+            style,
+            label=name,
+            markersize=5 if len(rows) > 1 else 14,
+        )
+    axes.legend()
+    figure.savefig(path, dpi=110)
