@@ -18,7 +18,7 @@ def draw_scene(
     path: Path, clouds: Mapping[str, Array], sensor: Array, paths: Mapping[str, Array] | None = None
 ) -> None:
     """Z-up clouds, named as in `COLOURS`, from above and in 3D. The view is framed on what was completed."""
-    figure = Figure((13, 5.6), layout="constrained")
+    figure = Figure((13, 5.2), layout="constrained")
     above: Any = figure.add_subplot(1, 2, 1, title="From above", xlabel="x (m)", ylabel="y (m)", aspect="equal")
     oblique: Any = figure.add_subplot(1, 2, 2, title="In 3D", projection="3d", computed_zorder=False)
     subject = [clouds[name] for name in ("true shape", "predicted") if len(clouds.get(name, ()))]
@@ -41,8 +41,8 @@ def draw_scene(
     above.plot(*sensor[:2], "k^", label="sensor", zorder=5)
     above.set(xlim=(low[0], high[0]), ylim=(low[1], high[1]))
     oblique.set(xlim=(low[0], high[0]), ylim=(low[1], high[1]), zlim=(low[2], high[2]))
-    oblique.set_box_aspect(high - low, zoom=1.35)
-    oblique.view_init(28, -115)
+    oblique.set_box_aspect(high - low, zoom=1.25)
+    oblique.view_init(30, -75)
     oblique.set_axis_off()
     legend = figure.legend(loc="outside lower center", ncols=7, frameon=False)
     for handle in legend.legend_handles:

@@ -49,7 +49,7 @@ class Scripted:
     """Stands where a completion node would: a sensor 0.5 m up that sees a face 2 m ahead, and predicts a body."""
 
     FLOOR = np.c_[np.mgrid[0.3:1.9:0.05, -1:1:0.05].reshape(2, -1).T, np.full(1280, -0.5)]
-    FACE = np.mgrid[2.02:2.03, -0.5:0.5:0.03, -0.45:0.3:0.05].reshape(3, -1).T
+    FACE = np.mgrid[2.02:2.03, -0.505:0.5:0.03, -0.45:0.3:0.05].reshape(3, -1).T
     BODY = np.mgrid[2.2:3.2:0.05, -0.5:0.5:0.05, -0.2:0:1].reshape(3, -1).T
 
     def __init__(self, ros, name="completion"):

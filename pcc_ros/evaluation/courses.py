@@ -33,6 +33,7 @@ INDOOR = Robot("depth_camera", depth_camera(212, 120), 0.4, 0.12, PlannerConfig(
 OUTDOOR = Robot(
     "lidar", spinning_lidar(32, (-20, 11), 0.5), 0.9, 0.0, PlannerConfig(0.4, 1.2, 0.1, 36.0), 0.9, (10.0, 22.0)
 )
+_ISLANDS = {"sofa": 3, "bed": 2, "desk": 2, "table": 1, "dresser": 1, "cabinet": 1}  # what stands out in the room
 PLACES = ("room", "street", "room", "car park")
 
 
@@ -45,20 +46,21 @@ class Course:
     bodies: list[Body]
     truth: Layers  # every true obstacle, solid, and nothing unknown
     clearance: Array  # metres from each cell to the nearest of them
+    nearest: Array  # which of `bodies` that is
     start: Array
     goal: Array
 
-    def touches(self, path: Array) -> bool:
-        """Whether the robot, on a (K, 2) path, would reach more than a cell into a true obstacle."""
+    def touched(self, path: Array) -> set[int]:
+        """The bodies that the robot, on a (K, 2) path, would reach more than a cell into."""
         window, config = self.truth.window, self.robot.config
         x, y = np.clip(window.to_cells(path).astype(int), 0, config.cells - 1).T
-        return bool((self.clearance[y, x] < config.robot_radius - config.resolution).any())
+        return set(self.nearest[y, x][self.clearance[y, x] < config.robot_radius - config.resolution].tolist())
 
 
-def _occupied(bodies: list[Body], window: Window, height: float, rng: Generator) -> Array:
-    """The cells with any part of a body below `height`, and those that one body closes in."""
-    occupied = np.zeros(window.shape, bool)
-    for body in bodies:
+def _owners(bodies: list[Body], window: Window, height: float, rng: Generator) -> Array:
+    """For each cell, the body that has a part below `height` in it or closes it in; else -1."""
+    owners = np.full(window.shape, -1)
+    for index, body in enumerate(bodies):
         if body.shape.name == "ground" or body.position[2] > height:
             continue
         corners = transform(body.world_from_shape, body.shape.mesh.triangles.reshape(-1, 3)).reshape(-1, 3, 3)
@@ -70,8 +72,8 @@ def _occupied(bodies: list[Body], window: Window, height: float, rng: Generator)
         if own.any():
             rows, columns = (np.flatnonzero(own.any(axis=axis)) for axis in (1, 0))
             around = np.s_[rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1]
-            occupied[around] |= binary_fill_holes(own[around])
-    return occupied
+            owners[around][binary_fill_holes(own[around])] = index
+    return owners
 
 
 def _furnish(place: str, layout: Layout) -> tuple[float, float]:
@@ -79,7 +81,8 @@ def _furnish(place: str, layout: Layout) -> tuple[float, float]:
     rng = layout.rng
     if place == "room":
         half = (rng.uniform(2.8, 4.5), rng.uniform(2.5, 4.0))
-        room(layout, half, int(half[0] * half[1] * 1.3))
+        room(layout, half, int(half[0] * half[1]))
+        layout.scatter(_ISLANDS, int(half[0] * half[1]), (1 - half[0], half[0] - 1), (1 - half[1], half[1] - 1))
         return half
     if place == "street":
         outdoors(layout, (-17, 17), kerbs=False)
@@ -99,14 +102,15 @@ def draw_course(library: Library, seed: tuple[int, ...], number: int) -> Course:
     while True:
         layout, window = Layout(library, rng), grid.window
         half = _furnish(place, layout)
-        occupied = _occupied(layout.bodies, window, robot.config.robot_height, rng)
+        owners = _owners(layout.bodies, window, robot.config.robot_height, rng)
+        occupied = owners >= 0
         truth = Layers(window, ~occupied, occupied, np.zeros(window.shape, np.float32))
-        clearance = distance_transform_edt(~occupied) * window.resolution
+        clearance, nearest = distance_transform_edt(~occupied, window.resolution, return_indices=True)
         for ends in rng.uniform(-1, 1, (200, 2, 2)) * half:
             x, y = window.to_cells(ends).astype(int).T
             apart = robot.journey[0] < np.linalg.norm(ends[1] - ends[0]) < robot.journey[1]
             if apart and clearance[y, x].min() > robot.config.robot_radius + 0.25 and _joined(truth, ends, robot):
-                return Course(place, robot, layout.bodies, truth, clearance, ends[0], ends[1])
+                return Course(place, robot, layout.bodies, truth, clearance, owners[tuple(nearest)], ends[0], ends[1])
 
 
 def _joined(truth: Layers, ends: Array, robot: Robot) -> bool:

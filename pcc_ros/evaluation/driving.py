@@ -30,6 +30,7 @@ class Run(NamedTuple):
 
     plans: int
     conflicts: int
+    unseen_conflicts: int  # with a body that no ray had met yet, which no completion can know of
     wrongly_blocked_m2: float  # the mean over its steps
     distance: float
     collided: bool
@@ -87,14 +88,16 @@ def drive(course: Course, method: str, setting: float, weights: Path | None) -> 
     grid.centre_on(np.zeros(2))
     completer.reset()
     position, heading = course.start, float(np.arctan2(*(course.goal - course.start)[::-1]))
-    plans = conflicts = refusals = 0
-    distance, blocked, collided = 0.0, [], False
+    plans = conflicts = unseen = refusals = 0
+    distance, blocked, collided, met = 0.0, [], False, set[int]()
 
     for step in range(_MAX_STEPS):
         layers = course.truth
         if method != "oracle":
             pose = robot.sensor.pose((position[0], position[1], robot.mount_height), heading, robot.pitch)
-            scene = completer.complete(scan(course.bodies, robot.sensor, pose, rng).points, pose, step * _PERIOD)
+            points, hit = scan(course.bodies, robot.sensor, pose, rng)
+            scene = completer.complete(points, pose, step * _PERIOD)
+            met.update(np.flatnonzero(np.bincount(hit)).tolist())
             grid.add_scan("", pose[:3, 3], scene.ground, scene.obstacles)
             if method == "ours":
                 confidence = np.repeat([o.confidence for o in scene.objects], [len(o.predicted) for o in scene.objects])
@@ -114,7 +117,8 @@ def drive(course: Course, method: str, setting: float, weights: Path | None) -> 
             if refusals > _PATIENCE:
                 break
             continue
-        plans, conflicts, refusals = plans + 1, conflicts + course.touches(path), 0
+        touched = course.touched(path)
+        plans, conflicts, unseen, refusals = plans + 1, conflicts + bool(touched), unseen + bool(touched - met), 0
 
         leg = _ahead(path, robot.stride)
         turn = (np.arctan2(*(leg[-1] - position)[::-1]) - heading + np.pi) % (2 * np.pi) - np.pi
@@ -122,8 +126,8 @@ def drive(course: Course, method: str, setting: float, weights: Path | None) -> 
         if robot.sensor.optical and abs(turn) > _MAX_TURN:
             continue
         position, distance = leg[-1], distance + float(np.linalg.norm(np.diff(leg, axis=0), axis=1).sum())
-        collided = course.touches(leg)
+        collided = bool(course.touched(leg))
         if collided or len(leg) == len(path):
             break
     reached = not collided and bool(np.linalg.norm(position - course.goal) < config.resolution)
-    return Run(plans, conflicts, float(np.mean(blocked)), distance, collided, reached)
+    return Run(plans, conflicts, unseen, float(np.mean(blocked)), distance, collided, reached)

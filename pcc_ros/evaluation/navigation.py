@@ -43,19 +43,20 @@ def _episode(job: tuple[Path | None, Path | None, tuple[int, int], int, Sequence
 
 def _figures(runs: Array, oracle: Array) -> dict[str, Array]:
     """Of (..., episodes, len(Run)) arrays. Distances count only where both reached the goal."""
-    plans, conflicts, blocked, distance, _, reached = np.moveaxis(runs, -1, 0)
-    both = reached * oracle[..., -1]
+    ours, best = Run(*np.moveaxis(runs, -1, 0)), Run(*np.moveaxis(oracle, -1, 0))
+    both, plans = np.multiply(ours.reached, best.reached), np.maximum(np.sum(ours.plans, -1), 1)
     return {
-        "conflict_rate": conflicts.sum(-1) / np.maximum(plans.sum(-1), 1),
-        "wrongly_blocked_m2": blocked.mean(-1),
-        "path_ratio": (both * distance).sum(-1) / np.maximum((both * oracle[..., 3]).sum(-1), 1e-9),
-        "failures": (1 - reached).sum(-1),
+        "conflict_rate": np.sum(ours.conflicts, -1) / plans,
+        "unseen_conflict_rate": np.sum(ours.unseen_conflicts, -1) / plans,
+        "wrongly_blocked_m2": np.mean(ours.wrongly_blocked_m2, -1),
+        "path_ratio": np.sum(both * ours.distance, -1) / np.maximum(np.sum(both * best.distance, -1), 1e-9),
+        "failures": np.sum(np.logical_not(ours.reached), -1),
     }
 
 
 def _summary(runs: Array, oracle: Array, intervals: bool) -> dict[str, Any]:
     summary: dict[str, Any] = {name: round(float(value), 4) for name, value in _figures(runs, oracle).items()}
-    summary |= {"failures": int(summary["failures"]), "collisions": int(runs[:, 4].sum())}
+    summary |= {"failures": int(summary["failures"]), "collisions": int(runs[:, Run._fields.index("collided")].sum())}
     if intervals:  # 95%, by resampling whole episodes
         draws = np.random.default_rng(0).integers(len(runs), size=(_RESAMPLES, len(runs)))
         for name, values in _figures(runs[draws], oracle[draws]).items():

@@ -25,7 +25,7 @@ from std_msgs.msg import Header
 from pcc_ros.arrays import Array
 from pcc_ros.nodes.messages import cloud_message
 
-STARTUP = 240.0  # seconds; the first start compiles kernels
+STARTUP = 100.0  # seconds; the first start compiles kernels
 
 
 def isolate() -> None:

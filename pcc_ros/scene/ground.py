@@ -15,6 +15,7 @@ Distance = TypeVar("Distance", float, Array)
 
 SECTORS = 120
 MAX_GRADE = 0.2  # of open ground, relative to the floor plane
+_BUMP = 1.3  # metres; a raised patch narrower than this is a thing, not ground
 _FAR_GRADE = 0.07  # over the stretch where no ground was seen
 
 
@@ -111,7 +112,7 @@ def _without_bumps(ground: Array, preset: Preset) -> Array:
     opened, eroded, padded = ground.copy(), np.empty(2 * SECTORS, np.float32), np.empty(3 * SECTORS, np.float32)
     for r in range(1, len(ground)):
         arc = 2 * np.pi * r * r * _ring_unit(preset) / SECTORS
-        reach = min(max(int(5 * preset.voxel / arc), 1), 12)
+        reach = min(max(int(_BUMP / 2 / arc), 1), 12)
         for s in range(SECTORS + 4 * reach):
             padded[s] = ground[r, (s - 2 * reach) % SECTORS]
         eroded[:], opened[r] = np.inf, -np.inf
@@ -127,14 +128,16 @@ def _without_bumps(ground: Array, preset: Preset) -> Array:
 @kernel
 def _tolerances(high: Array, ground: Array, bare: Array, preset: Preset) -> Array:
     """For each ring, how far above the ground a return must be to count: measured from the bare cells."""
-    tolerance, roughness = np.empty(len(ground), np.float32), 0.0
+    tolerance, roughness = np.empty(len(ground), np.float32), 0.4 * preset.ground_step
     for r in range(len(ground)):
         total, count = 8 * roughness, 8  # a ring with few bare cells leans on the one before
+        noise = range_noise(r * r * _ring_unit(preset), preset)
+        most = min(2 * roughness + 0.2 * preset.ground_step, 3 * preset.ground_step + 2 * noise)  # beyond it, a thing
         for s in range(SECTORS):
             if bare[r, s]:
-                total, count = total + min(high[r, s] - ground[r, s], 3 * preset.ground_step), count + 1
+                total, count = total + min(high[r, s] - ground[r, s], most), count + 1
         roughness = total / count
-        tolerance[r] = preset.ground_step + roughness
+        tolerance[r] = preset.ground_step + 1.3 * roughness
     return tolerance
 
 

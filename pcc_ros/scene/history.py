@@ -9,7 +9,7 @@ from pcc_ros.arrays import Array
 from pcc_ros.config import Preset
 from pcc_ros.scene.level import Level
 from pcc_ros.scene.segment import Segments
-from pcc_ros.scene.visibility import RangeImage, depth_beyond
+from pcc_ros.scene.visibility import RangeImage, depth_beyond, seen_through
 
 _KEYFRAMES = 4
 _KEYFRAME_PERIOD = 0.4  # seconds
@@ -27,7 +27,7 @@ class Look(NamedTuple):
 
     def seen_through(self, world_points: Array, preset: Preset) -> Array:
         """Which of the (N, 3) points lie in space that this frame saw to be empty."""
-        return depth_beyond(self.image, world_points - self.pose[:3, 3], preset) > 1
+        return seen_through(self.image, world_points - self.pose[:3, 3], preset)
 
     def contradiction(self, world_points: Array, preset: Preset, samples: int = 96) -> float:
         """Of the surface points that this frame had a clear view of, the share that it saw well past."""

@@ -9,11 +9,14 @@ import numpy as np
 
 from pcc_ros.arrays import Array, kernel
 from pcc_ros.config import Preset
+from pcc_ros.geometry import about
 from pcc_ros.scene.thin import gather, thin
 
 BODY_FROM_OPTICAL = np.array([[0.0, 0.0, 1.0], [-1.0, 0.0, 0.0], [0.0, -1.0, 0.0]])
 _SAMPLES = 1024
 _DRAWS = np.random.default_rng(0).random((256, 24))  # fixed, so that results are reproducible
+_PICKS = np.arange(8 * _SAMPLES) * (np.sqrt(5) - 1) / 2 % 1  # every start of this covers a scan evenly
+_ASKEW = about(0, 0.6) @ about(1, 0.4)
 _MAX_SLOPE = np.sin(np.radians(17))
 
 
@@ -33,8 +36,8 @@ def find_level(xyz: Array, pose: Array | None, preset: Preset) -> Level:
     """Find the floor among (3, N) returns. Without a pose the floor also says which way is up."""
     if pose is not None:
         rotation, tilts = pose[:3, :3].copy(), (-_MAX_SLOPE, _MAX_SLOPE, _MAX_SLOPE)
-    else:  # limits on the normal's x (from, to) and |y|: a camera may look straight down
-        rotation, tilts = body_from_sensor(preset), (-0.999, 0.5, 0.55) if preset.optical else (-0.7, 0.7, 0.7)
+    else:  # limits on the normal's x (from, to) and |y|: past 70 degrees down, the floor looks like a wall ahead
+        rotation, tilts = body_from_sensor(preset), (-0.94, 0.5, 0.55) if preset.optical else (-0.7, 0.7, 0.7)
     plane = _floor_plane(_sample(xyz, rotation, preset), tilts, preset)
     normal, height = plane[:3], plane[3]
     if height == 0:
@@ -46,14 +49,18 @@ def find_level(xyz: Array, pose: Array | None, preset: Preset) -> Level:
     return Level(np.array([_cross(left, normal), left, normal]) @ rotation, np.array([0.0, 0.0, -height]))
 
 
-@kernel
 def _sample(xyz: Array, rotation: Array, preset: Preset) -> Array:
-    """Nearby points, spread evenly over surfaces, as (3, M)."""
-    stride = 1 + 2 * (xyz.shape[1] // (16 * _SAMPLES))
-    some = np.ascontiguousarray(xyz[:, ::stride])
-    points = gather(some, thin(some, rotation, 2 * preset.voxel), rotation)
-    points = points[points[:, 0] ** 2 + points[:, 1] ** 2 < (150 * preset.voxel) ** 2]
-    return np.ascontiguousarray(points[:: 1 + len(points) // _SAMPLES].T)
+    """A (3, M) sample of nearby points. Raw returns favour the ground at the robot's feet over a ramp farther on.
+
+    For a camera, half are spread evenly over surfaces instead, since one object up close can fill its image.
+    """
+    some = xyz.take((_PICKS * xyz.shape[1]).astype(np.intp)[: xyz.shape[1]], axis=1)
+    chosen = np.arange(min(_SAMPLES // 2 if preset.optical else _SAMPLES, some.shape[1]))
+    if preset.optical:  # in a tilted lattice, whose layers cannot pass for a floor
+        even = thin(some, _ASKEW, 2 * preset.voxel)
+        chosen = np.concatenate([chosen, even[:: 1 + len(even) // (_SAMPLES // 2)]])
+    points = gather(some, chosen, rotation)
+    return np.ascontiguousarray(points[points[:, 0] ** 2 + points[:, 1] ** 2 < (150 * preset.voxel) ** 2].T)
 
 
 @kernel
@@ -84,7 +91,7 @@ def _propose(xyz: Array, draws: Array, radius: float) -> Array:
 
 @kernel
 def _support(xyz: Array, plane: Array, tolerance: float) -> tuple[int, int]:
-    """How many more points lie on the plane than just above it, and how many lie well beneath it.
+    """The points on the plane less twice those just above it, and how many lie well beneath it.
 
     A level slice through a wall holds as many points as the slice above it, and so has no support.
     """
@@ -92,7 +99,7 @@ def _support(xyz: Array, plane: Array, tolerance: float) -> tuple[int, int]:
     xs, ys, zs, (a, b, c, d) = xyz[0], xyz[1], xyz[2], plane
     for i in range(len(xs)):
         height = (a * xs[i] + b * ys[i] + c * zs[i] + d) / tolerance
-        on += int(abs(height) < 1) - int(abs(height - 2) < 1)
+        on += int(abs(height) < 1) - 2 * int(abs(height - 2) < 1)
         beneath += int(height < -3)
     return on, beneath
 
@@ -128,6 +135,7 @@ def _floor_plane(xyz: Array, tilts: tuple[float, float, float], preset: Preset) 
     """The well-supported plane with the least beneath it, as (normal, the sensor's height); zeros if none."""
     best, best_score, count = np.zeros(4), -np.inf, xyz.shape[1]
     tolerance, enough = 1.6 * preset.ground_step, max(12, count // (50 if preset.optical else 10))
+    # A level plane is likelier the floor than a steep one, which may be a wall.
     # Indoors, whatever lies beneath a plane shows it to be a table top. Outdoors it is a downhill road.
     penalty = 12 if preset.optical else 1
     for k in range(len(_DRAWS) if count >= enough else 0):
@@ -139,8 +147,8 @@ def _floor_plane(xyz: Array, tilts: tuple[float, float, float], preset: Preset) 
             if not (tilts[0] <= plane[0] <= tilts[1] and abs(plane[1]) <= tilts[2] and plane[2] > 0.04 < plane[3]):
                 break
             on, beneath = _support(xyz, plane, tolerance)
-            score = on - penalty * max(0, beneath - count // 100)
-            if on >= enough and score > best_score:
+            score = on * plane[2] ** 2 - penalty * max(0, beneath - count // 100)
+            if on >= enough and on > beneath and score > best_score:
                 best, best_score = plane, score
             if step == 3 or on < enough // 2 or on < 0.5 * best_score or (step > 0 and score < best_score):
                 break

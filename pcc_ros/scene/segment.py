@@ -11,7 +11,7 @@ from pcc_ros.scene.columns import find_columns
 from pcc_ros.scene.ground import Ground, find_ground
 from pcc_ros.scene.level import Level, body_from_sensor
 from pcc_ros.scene.thin import gather, thin
-from pcc_ros.scene.visibility import RangeImage, depth_beyond, range_image
+from pcc_ros.scene.visibility import RangeImage, range_image, seen_through
 from pcc_ros.scene.walls import behind_walls, find_walls
 from pcc_ros.stopwatch import Stopwatch
 
@@ -40,7 +40,7 @@ class Segments:
 
         It rules out space that the sensor saw through, space under the ground, and the far side of a wall.
         """
-        ruled_out = (depth_beyond(self.image, predicted, preset) > 1) | behind_walls(predicted, anchor, self.walls)
+        ruled_out = seen_through(self.image, predicted, preset) | behind_walls(predicted, anchor, self.walls)
         return np.asarray(~ruled_out & (self.ground.heights(predicted, preset) > preset.ground_step))
 
 

@@ -14,6 +14,7 @@ from pcc_ros.scene.history import History, Look
 from pcc_ros.scene.matching import match
 from pcc_ros.scene.objects import Cluster, bounding_boxes
 from pcc_ros.scene.segment import Segments
+from pcc_ros.scene.visibility import depth_beyond
 
 MAX_UNSEEN = 512  # tracks kept while out of view
 _MAX_EVIDENCE = 6000  # points a track
@@ -105,7 +106,8 @@ class Tracker:
         if body.moving:
             body.evidence, body.predicted = measured, NO_POINTS
         else:
-            earlier = body.evidence[~look.seen_through(body.evidence, preset)] - origin
+            earlier = body.evidence - origin
+            earlier = earlier[~(depth_beyond(look.image, earlier, preset) > 1)]
             merged, _ = merge_evidence(points, segments.height[cluster.members], earlier, preset)
             body.evidence = merged[:: 1 + len(merged) // _MAX_EVIDENCE] + origin
         return body

@@ -45,18 +45,26 @@ def range_image(xyz: Array, body_from_sensor: Array, level_from_sensor: Array) -
     return RangeImage(ranges, (body_from_sensor.reshape(3, 1, 3) * level_from_sensor.reshape(1, 3, 3)).sum(axis=2))
 
 
+@inlined
+def _cell_towards(r: Array, x: float, y: float, z: float) -> np.int32:
+    return _cell(
+        np.float32(r[0, 0] * x + r[0, 1] * y + r[0, 2] * z),
+        np.float32(r[1, 0] * x + r[1, 1] * y + r[1, 2] * z),
+        np.float32(r[2, 0] * x + r[2, 1] * y + r[2, 2] * z),
+    )
+
+
 @kernel
 def seen_to(ranges: Array, body_from_level: Array, x: float, y: float, z: float) -> float:
     """How far the rays around a direction in the level frame travelled, or 0 if none came back.
 
     Between two beams it is the shorter of them. A missing return is no evidence: glass and black paint give none.
     """
-    r = body_from_level
-    at = _cell(
-        np.float32(r[0, 0] * x + r[0, 1] * y + r[0, 2] * z),
-        np.float32(r[1, 0] * x + r[1, 1] * y + r[1, 2] * z),
-        np.float32(r[2, 0] * x + r[2, 1] * y + r[2, 2] * z),
-    )
+    return _reach(ranges, _cell_towards(body_from_level, x, y, z))
+
+
+@inlined
+def _reach(ranges: Array, at: np.int32) -> float:
     if ranges[at] < np.inf:
         return float(ranges[at])
     above = below = close = np.inf
@@ -73,6 +81,11 @@ def seen_to(ranges: Array, body_from_level: Array, x: float, y: float, z: float)
     return close if close < np.inf else 0.0
 
 
+@inlined
+def _slack(distance: float, preset: Preset) -> float:
+    return 0.8 * preset.voxel + min(range_noise(distance, preset), 0.1)
+
+
 @kernel
 def depth_beyond(image: RangeImage, points: Array, preset: Preset) -> Array:
     """How far past each of the (N, 3) level-frame points the sensor saw, in units of its own uncertainty.
@@ -83,6 +96,24 @@ def depth_beyond(image: RangeImage, points: Array, preset: Preset) -> Array:
     for i in range(len(points)):
         x, y, z = points[i, 0], points[i, 1], points[i, 2]
         distance, reach = np.sqrt(x * x + y * y + z * z), seen_to(ranges, body_from_level, x, y, z)
-        slack = 0.8 * preset.voxel + min(range_noise(distance, preset), 0.1)
-        beyond[i] = (reach - distance) / slack if reach > 0 else np.nan
+        beyond[i] = (reach - distance) / _slack(distance, preset) if reach > 0 else np.nan
     return beyond
+
+
+@kernel
+def seen_through(image: RangeImage, points: Array, preset: Preset) -> Array:
+    """Which (N, 3) level-frame points the sensor saw past, by their own rays or by most of those next to them.
+
+    This is the test for predictions, so doubt counts against the point.
+    """
+    through, (ranges, body_from_level) = np.empty(len(points), np.bool_), image
+    for i in range(len(points)):
+        x, y, z = points[i, 0], points[i, 1], points[i, 2]
+        distance, at = np.sqrt(x * x + y * y + z * z), _cell_towards(body_from_level, x, y, z)
+        limit, votes = distance + _slack(distance, preset), 0
+        for row in range(-2, 3):
+            for cell in range(at + row * _WIDTH - 1, at + row * _WIDTH + 2):
+                reach = ranges[np.uint32(cell)]
+                votes += (reach < np.inf) * (2 * (reach > limit) - 1) * (1 if abs(row) == 2 else 3)
+        through[i] = votes > 0 or _reach(ranges, at) > limit
+    return through

@@ -51,7 +51,7 @@ class Trainer:
         encoder.mean, encoder.scale = features.mean(dim=0), 1 / (features.std(dim=0) + 0.02)
         encoder.scale[:MEASURES] *= 3  # sixteen among hundreds, and the most telling
         self.optimisers = {
-            "model": torch.optim.AdamW(self.model.parameters(), betas=(0.9, 0.98), weight_decay=0.05, fused=True),
+            "model": torch.optim.AdamW(self.model.parameters(), betas=(0.9, 0.98), weight_decay=0.1, fused=True),
             "critic": torch.optim.AdamW(self.critic.parameters(), 1e-4, betas=(0.5, 0.999), fused=True),
         }
 

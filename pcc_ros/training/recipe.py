@@ -14,7 +14,7 @@ class Recipe:
     steps: int = tunable(40_000, 1, 1e8, "Optimiser steps")
     batch: int = tunable(256, 8, 16384, "Clusters a step")
     learning_rate: float = tunable(1.5e-3, 0, 1, "At its peak")
-    adversarial: float = tunable(0.004, 0, 100, "Weight of the adversarial loss")
+    adversarial: float = tunable(0.001, 0, 100, "Weight of the adversarial loss")
     normal: float = tunable(0.02, 0, 100, "Weight of the normal consistency loss")
     geometric: float = tunable(1.0, 0, 100, "Weight of the geometric alignment loss")
     local: float = tunable(0.1, 0, 100, "Weight of the local distance loss")

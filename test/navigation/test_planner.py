@@ -107,7 +107,7 @@ def test_the_closed_loop_is_reproducible_and_the_oracle_has_no_conflict(number):
     assert oracle.distance >= np.linalg.norm(course.goal - course.start) - 1e-6
     assert ours.reached
     assert ours == drive(course, "ours", 0.0, None)
-    assert course.touches(course.truth.window.to_metres(np.argwhere(course.truth.occupied)[:1, ::-1] + 0.5))
+    assert course.touched(course.truth.window.to_metres(np.argwhere(course.truth.occupied)[:1, ::-1] + 0.5))
 
 
 def test_a_rival_enters_at_its_fewest_conflicts_without_much_longer_paths():

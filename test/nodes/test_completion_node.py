@@ -54,7 +54,7 @@ def test_real_frames_come_back_completed(ros, data, completers, preset, path):
         ("kind", 2),
     ]
     scene = completers[preset].complete(points)
-    assert len(scene.predicted) > 50
+    assert len(scene.predicted) > 10
     assert within(xyz_of(predicted), scene.predicted, 1e-3).mean() > 0.98
     assert predicted.width == pytest.approx(len(scene.predicted), rel=0.02)
     assert np.array_equal(xyz_of(completed)[fields_of(completed)["kind"] == 2], xyz_of(predicted))

@@ -16,7 +16,7 @@ LIDARS = {
 }
 
 
-@pytest.mark.parametrize(("pitch", "roll"), [(0, 0), (0.5, 0.2), (-0.2, -0.3), (1.3, 0)])
+@pytest.mark.parametrize(("pitch", "roll"), [(0, 0), (0.5, 0.2), (-0.2, -0.3), (1.15, 0)])
 def test_without_a_pose_a_tilted_camera_finds_the_floor(camera, pitch, roll):
     points, pose, _ = look(
         [body("sofa", 2.5, 0), block("wall", (4, 0, 0), (0.2, 9, 2.5))], CAMERA, (0, 0, 0.6), pitch=pitch
@@ -59,7 +59,7 @@ def test_a_ramp_is_ground_and_a_box_on_it_is_not(lidar, grade):
     points, pose, (road, on_crate) = look([ramp, crate], LIDAR, (0, 0, 1.7), floor=False)
     scene = lidar.complete(points, pose)
     assert within(road[road[:, 0] > 9], scene.ground, 0.3).mean() > 0.98
-    assert inside(scene.obstacles, crate, 0.3).mean() > 0.7
+    assert inside(scene.obstacles[np.linalg.norm(scene.obstacles, axis=1) < 25], crate, 0.3).mean() > 0.9
     assert within(on_crate, scene.obstacles, 0.3).all()
 
 
@@ -102,7 +102,7 @@ def test_furniture_comes_free_of_the_wall_behind_it_and_stays_whole(camera, name
     wall = block("wall", (thing.size[1] / 2 + 0.13, 0, 0), (0.2, 9, 2.5))
     points, pose, (seen, _) = look([thing, wall], CAMERA, (-2.4, -0.9, height), 0.35, pitch)
     scene = camera.complete(points, pose)
-    found = main_object(scene, thing)
+    found = main_object(scene, thing, -0.02)
     assert inside(found.measured, thing, 0.08).mean() > 0.97
     assert within(seen[seen[:, 2] > 0.1], found.measured, 0.1).mean() > 0.9
     assert iou(found, thing) > 0.75

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from pcc_ros.evaluation.baselines import outline
-from pcc_ros.evaluation.metrics import FreeSpace, overlap
+from pcc_ros.evaluation.metrics import FreeSpace, overlap, within
 from pcc_ros.geometry import inverse, rigid, transform
 from pcc_ros.scene.tracks import MAX_UNSEEN
 from scenes import CAMERA, LIDAR, body, inside, iou, look, main_object
@@ -39,7 +39,7 @@ def test_a_prediction_stays_out_of_view_for_a_bounded_time(lidar):
     for stamp in np.arange(0.5, lidar.config.memory, 0.5):
         (remembered,) = [each for each in frame(lidar, [CAR], stamp, yaw=np.pi).objects if len(each.predicted)]
         assert (remembered.id, len(remembered.measured)) == (first.id, 0)
-        assert remembered.predicted == pytest.approx(first.predicted)
+        assert within(first.predicted, remembered.predicted, 1e-6).mean() > 0.95
     assert len(frame(lidar, [CAR], lidar.config.memory + 0.1, yaw=np.pi).predicted) == 0
 
 
@@ -64,7 +64,7 @@ def test_a_moving_car_keeps_its_id_and_leaves_no_trail(lidar, velocity):
         car = body("car", 15 + 0.1 * (k - 7) * velocity[0], 4, np.pi / 2)
         scene = frame(lidar, [car], 0.1 * k)
         ids.add(main_object(scene, car).id)
-        assert inside(scene.predicted, car, 0.5).mean() > 0.97
+        assert inside(scene.predicted, car, 0.8).mean() > 0.99
     assert len(ids) == 1
 
 

@@ -130,7 +130,7 @@ class Running(unittest.TestCase):
             ours, theirs = TransformBuffer(), Buffer()
             for child in range(1, 8):
                 parent, static = f"f{rng.integers(child)}", rng.random() < 0.4
-                for stamp in [0.0] if static else [100.0, *rng.uniform(100, 103, 4).round(3), 103.0]:
+                for stamp in [0.0] if static else [100.0, *np.sort(rng.uniform(100, 103, 4).round(3)), 103.0]:
                     pose = rigid(Rotation.from_quat(rng.normal(size=4)).as_matrix(), rng.normal(size=3))
                     message = stamped(parent, f"f{child}", pose, stamp)
                     (theirs.set_transform_static if static else theirs.set_transform)(message, "test")

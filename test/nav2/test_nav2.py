@@ -206,7 +206,8 @@ class Wiring(unittest.TestCase):
         robot.ros.until(lambda: robot.cost_at("global_costmap", BODY) == 229, robot.sense, 30)
         robot.raw_points = Scripted.FACE
         robot.wait(1)
-        robot.call(ClearEntireCostmap, "/global_costmap/clear_entirely_global_costmap")
+        services = dict(robot.ros.node.get_service_names_and_types())
+        robot.call(ClearEntireCostmap, next(name for name in services if name.startswith("/global_costmap/clear_entirely")))
         robot.wait(6)
         assert robot.cost_at("global_costmap", BODY) == UNKNOWN
 
