@@ -21,7 +21,11 @@ setup(
     # Lower bounds only, so that a robot's own torch and NumPy stay. rclpy comes from ROS.
     install_requires=["numpy>=1.21", "scipy>=1.8", "numba>=0.57", "torch>=2.1", "safetensors>=0.4"],
     extras_require={
-        "tools": ["matplotlib>=3.7", "pillow>=9", "pypcd4>=1.4", "shapely>=2", "tqdm>=4.60", "trimesh>=4.4"],
+        "tools": [
+            *("matplotlib>=3.7", "mcap>=1.2", "pillow>=9", "pypcd4>=1.4", "PyYAML>=5.4", "rosbags>=0.11"),
+            *("shapely>=2", "tqdm>=4.60", "trimesh>=4.4", "zstandard>=0.19"),
+        ],
+        "realsense": ["pyrealsense2>=2.54"],
         "test": ["pytest>=7.4,<9"],
     },
     entry_points={
@@ -29,6 +33,7 @@ setup(
             "pcc = pcc_ros.cli:main",
             "completion_node = pcc_ros.nodes.completion:main",
             "planner_node = pcc_ros.nodes.planner:main",
+            "realsense_node = pcc_ros.nodes.realsense:main",
         ]
     },
     zip_safe=False,

@@ -1,5 +1,6 @@
 """Starts a completion node for each sensor and, when asked, the planner and RViz."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -30,6 +31,7 @@ SWITCHES = {
     "use_sim_time": "Follow /clock",
     "planner": "Start the planner node",
     "nav2": "Start the planner node, and have it publish masks for nav2",
+    "realsense": "Start our own RealSense node, in place of realsense-ros",
     "rviz": "Open RViz",
 }
 
@@ -47,14 +49,21 @@ def _nodes(context: LaunchContext) -> list[Node]:
     settings = read_settings(Path(given["params_file"]).expanduser() if given["params_file"] else None)
     remappings = [("/tf", given["tf"]), ("/tf_static", f"{given['tf']}_static")]
 
-    def node(executable: str, name: str, parameters: dict[str, Any], package: str = "pcc_ros", **more: Any) -> Node:
+    def node(
+        executable: str,
+        name: str,
+        parameters: dict[str, Any],
+        package: str = "pcc_ros",
+        topics: Sequence[tuple[str, str]] = (),
+        **more: Any,
+    ) -> Node:
         return Node(
             package=package,
             executable=executable,
             name=name,
             namespace=given["namespace"],
             parameters=[{key: _literal(value) for key, value in (parameters | clock).items()}],
-            remappings=list(remappings),
+            remappings=[*remappings, *topics],
             output="screen",
             **more,
         )
@@ -64,6 +73,9 @@ def _nodes(context: LaunchContext) -> list[Node]:
         raise ValueError(f"params_file lists the sensors {sensors}; set input and preset for each of them there")
     completions = {name: {"input": REALSENSE_POINTS} | settings.of(name) | overrides for name in sensors}
     nodes = [node("completion_node", name, parameters) for name, parameters in completions.items()]
+    if "realsense" in on:
+        topic = [("points", completions[sensors[0]]["input"])]
+        nodes.append(node("realsense_node", "realsense", settings.of("realsense"), topics=topic))
     if on & {"planner", "nav2"}:
         shared = {key: value for key, value in completions[sensors[0]].items() if key in ("fixed_frame", "pose_source")}
         mounts = {f"{name}.mount": each["mount"] for name, each in completions.items() if "mount" in each}
@@ -82,11 +94,15 @@ def _nodes(context: LaunchContext) -> list[Node]:
         view = Path(get_package_share_directory("pcc_ros"), "config", "completion.rviz")
         first = completions[sensors[0]]
         on_a_desk = first["input"] == REALSENSE_POINTS and "fixed_frame" not in first and not on & {"planner", "nav2"}
-        frame = given["rviz_frame"] or ("camera_link" if on_a_desk else first.get("fixed_frame", "odom"))
-        remappings += [
-            (f"completion/{topic}", f"{sensors[0]}/{topic}") for topic in ("measured", "predicted", "markers")
-        ]
-        nodes.append(node("rviz2", "rviz", {}, "rviz2", arguments=["-d", str(view), "-f", frame]))
+        frame = given["rviz_frame"] or (
+            "camera_depth_optical_frame"
+            if on_a_desk and "realsense" in on
+            else "camera_link"
+            if on_a_desk
+            else first.get("fixed_frame", "odom")
+        )
+        shown = [(f"completion/{topic}", f"{sensors[0]}/{topic}") for topic in ("measured", "predicted", "markers")]
+        nodes.append(node("rviz2", "rviz", {}, "rviz2", shown, arguments=["-d", str(view), "-f", frame]))
     return nodes
 
 

@@ -50,12 +50,42 @@ def _parser() -> argparse.ArgumentParser:
     commands = parser.add_subparsers(dest="command", required=True)
 
     complete = commands.add_parser("complete", parents=[reporting, weighted, placed], help="Complete a cloud file")
-    complete.add_argument("input", type=Path, help="A PCD, PLY or KITTI .bin file, in metres in the sensor's frame")
+    complete.add_argument(
+        "input", type=Path, help="A PCD, PLY, KITTI .bin, .npy, XYZ or CSV file, in metres in the sensor's frame"
+    )
     complete.add_argument("--preset", choices=list(PRESETS), help="The kind of sensor (default: judged from the cloud)")
     complete.add_argument(
         "-o", "--output", type=Path, help="A .pcd or .ply; the picture goes beside it (default NAME_completed.pcd)"
     )
     _add_tunables(complete, Config, skip=["memory"])
+
+    bench = commands.add_parser(
+        "bench", parents=[reporting, weighted], help="Replay a recording, without ROS, and report"
+    )
+    bench.add_argument(
+        "bag", type=Path, help="A ROS 2 or ROS 1 bag, an MCAP file, a RealSense recording or a folder of frames"
+    )
+    bench.add_argument("--topic", dest="input", help="Of clouds or depth images (default: the only one)")
+    bench.add_argument(
+        "--preset", choices=list(PRESETS), help="The kind of sensor (default: judged from the first frame)"
+    )
+    bench.add_argument("--device", choices=DEVICES, help="Default auto")
+    bench.add_argument("--params-file", type=Path, help="The node's parameters; the options here win over it")
+    bench.add_argument("--sensor", help="Which of that file's sensors to replay")
+    bench.add_argument("--fixed-frame", help="Default odom")
+    bench.add_argument("--pose-source", choices=("tf", "odometry", "none"), help="Default tf")
+    bench.add_argument("--start", type=float, default=0.0, help="Seconds from the start of the recording")
+    bench.add_argument("--end", type=float, default=float("inf"), help="Seconds from the start of the recording")
+    bench.add_argument(
+        "--static-transform",
+        nargs=8,
+        action="append",
+        default=[],
+        metavar=("PARENT", "CHILD", "X", "Y", "Z", "ROLL", "PITCH", "YAW"),
+        help="One that the recording lacks, in metres and radians",
+    )
+    bench.add_argument("--write", type=Path, metavar="FOLDER", help="A new ROS 2 bag, with our topics added")
+    bench.add_argument("--out", type=Path, default=Path("runs/eval"), help="The folder for plots (default %(default)s)")
 
     train = commands.add_parser("train", parents=[reporting, placed], help="Train the GAN, or resume training it")
     train.add_argument("--data", type=Path, help="ModelNet's folder; not needed once the views are cast")

@@ -7,33 +7,16 @@ from typing import Any
 
 import numpy as np
 
-from pcc_ros.arrays import Array
-from pcc_ros.config import Config, preset_named, tunables_from
+from pcc_ros.config import Config, tunables_from
 from pcc_ros.errors import InputError
 
 Report = dict[str, Any]
 
 
-def _guess_preset(points: Array) -> str:
-    """All that a camera sees lies ahead of it, along z. A LiDAR sees the ground below it, or all around."""
-    returns = points[points.any(axis=1)]
-    return "depth_camera" if len(returns) and (returns[:, 2] > 0).mean() > 0.999 else "lidar"
-
-
-def _check_scale(points: Array, path: Path, max_range: float) -> None:
-    ranges = np.abs(points[points.any(axis=1)]).max(axis=1)
-    if len(ranges) == 0:
-        raise InputError(f"{path} has no returns, only missing or zero points; give a cloud with some")
-    if np.median(ranges) > max_range:
-        raise InputError(
-            f"most points of {path} lie over {np.median(ranges):.0f} from the sensor, past max_range {max_range:g} m; "
-            "give metres, not millimetres, in the sensor's own frame, or raise --max-range"
-        )
-
-
 def complete(options: Namespace) -> Report:
     """A cloud file in; the completed cloud and a picture out."""
     from pcc_ros.io import records
+    from pcc_ros.io.drivers import guess_preset
     from pcc_ros.io.files import WRITABLE, read_cloud, write_cloud
 
     output = options.output or Path(f"{options.input.stem}_completed.pcd")
@@ -42,8 +25,9 @@ def complete(options: Namespace) -> Report:
         raise InputError(f"the output {output} has the suffix {output.suffix!r}; give {' or '.join(WRITABLE)}")
     if output.exists() and output.samefile(options.input):
         raise InputError(f"the output {output} is the input; give another --output")
-    preset = options.preset or _guess_preset(points)
-    _check_scale(points, options.input, config.max_range or preset_named(preset).max_range)
+    if not points.any():
+        raise InputError(f"{options.input} has no returns, only missing or zero points; give a cloud with some")
+    preset = options.preset or guess_preset(points)
 
     from pcc_ros.completer import Completer
     from pcc_ros.geometry import transform
@@ -74,6 +58,28 @@ def complete(options: Namespace) -> Report:
     }
 
 
+def bench(options: Namespace) -> Report:
+    """Replay a recording, and report."""
+    from pcc_ros.evaluation.replay import Replay, replay
+    from pcc_ros.io.settings import read_settings
+    from pcc_ros.pictures import draw_replay
+
+    settings = read_settings(options.params_file)
+    sensors = settings.sensors()
+    if options.sensor not in sensors and (options.sensor or len(sensors) > 1):
+        raise InputError(f"the parameters describe the sensors {sensors}; choose one with --sensor")
+    names = ("input", "preset", "device", "weights", "fixed_frame", "pose_source")
+    given = settings.of(options.sensor or sensors[0]) | {
+        name: str(v) for name in names if (v := getattr(options, name))
+    }
+    plot = _plot_path(options.out, "bench")
+    report, series = replay(
+        Replay(options.bag, given, options.start, options.end, options.static_transform, options.write)
+    )
+    draw_replay(plot, report, series)
+    return report | {"plot": str(plot)}
+
+
 def train(options: Namespace) -> Report:
     """Cast the views that are missing, and train on them."""
     from pcc_ros.gan.device import choose_device
@@ -88,9 +94,9 @@ def train(options: Namespace) -> Report:
     }
 
 
-def _plot_path(options: Namespace) -> Path:
-    options.out.mkdir(parents=True, exist_ok=True)
-    return Path(options.out, f"{options.name}.png")
+def _plot_path(folder: Path, name: str) -> Path:
+    folder.mkdir(parents=True, exist_ok=True)
+    return folder / f"{name}.png"
 
 
 def eval_scans(options: Namespace) -> Report:
@@ -98,7 +104,7 @@ def eval_scans(options: Namespace) -> Report:
     from pcc_ros.evaluation.scans import evaluate_scans
     from pcc_ros.pictures import draw_calibration
 
-    plot, report = _plot_path(options), evaluate_scans(options.data, options.weights)
+    plot, report = _plot_path(options.out, options.name), evaluate_scans(options.data, options.weights)
     draw_calibration(plot, {name: each["calibration"] for name, each in report.items() if "calibration" in each})
     return report | {"plot": str(plot)}
 
@@ -108,7 +114,10 @@ def eval_sensors(options: Namespace) -> Report:
     from pcc_ros.evaluation.sensors import evaluate_sensors
     from pcc_ros.pictures import draw_calibration
 
-    plot, report = _plot_path(options), evaluate_sensors(options.data, options.weights, options.scenes, options.seed)
+    plot, report = (
+        _plot_path(options.out, options.name),
+        evaluate_sensors(options.data, options.weights, options.scenes, options.seed),
+    )
     draw_calibration(plot, {"simulated scenes": report["calibration"]})
     return report | {"plot": str(plot)}
 
@@ -118,7 +127,7 @@ def eval_navigation(options: Namespace) -> Report:
     from pcc_ros.evaluation.navigation import evaluate_navigation
     from pcc_ros.pictures import draw_sweep
 
-    plot = _plot_path(options)
+    plot = _plot_path(options.out, options.name)
     report = evaluate_navigation(
         options.data, options.weights, options.episodes, options.sweep_episodes, options.seed, options.workers
     )

@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pcc_ros.arrays import NO_POINTS, Array, frozen
-from pcc_ros.config import Config, checked_stamp, preset_named
+from pcc_ros.config import Config, Preset, checked_stamp, preset_named
+from pcc_ros.errors import InputError
 from pcc_ros.gan.fusion import fuse
 from pcc_ros.gan.inference import Code, Network
 from pcc_ros.gan.weights import SHIPPED
@@ -49,6 +50,11 @@ class Completer:
         """Where the network runs: `cpu` or `cuda`."""
         return self._network.device.type
 
+    @property
+    def device_fault(self) -> str:
+        """Why the GPU was given up for the CPU, or nothing."""
+        return self._network.fault
+
     def reset(self) -> None:
         """Forget all tracks."""
         self._tracker = Tracker(self.preset)
@@ -62,9 +68,7 @@ class Completer:
         watch, preset, config = Stopwatch(), self.preset, self.config
         pose = None if pose is None else checked_pose(pose)
         stamp = None if stamp is None else checked_stamp(stamp)
-        xyz = usable_returns(
-            checked_points(points), config.max_range or preset.max_range, np.array(config.self_box, float)
-        )
+        xyz = _returns(checked_points(points), preset, config)
         level = find_level(xyz, pose, preset)
         if pose is not None and stamp is not None:
             level = self._tracker.history.steady(level, pose)
@@ -106,6 +110,22 @@ class Completer:
         clusters = self._tracker.settle(segments, look)
         watch.lap("track")
         return clusters
+
+
+def _returns(points: Array, preset: Preset, config: Config) -> Array:
+    """The usable returns. A cloud that lies far beyond any sensor's reach is refused, not taken for an empty one."""
+    xyz = usable_returns(points, config.max_range or preset.max_range, np.array(config.self_box, float))
+    if xyz.shape[1] < len(points) / 4:
+        reach = np.abs(points[:: 1 + len(points) // 2000]).max(axis=1)
+        reach = reach[(reach > 0) & (reach < np.inf)]
+        if len(reach) >= 100 and (usual := np.sort(reach)[len(reach) // 2]) > max(
+            6 * preset.max_range, config.max_range
+        ):
+            raise InputError(
+                f"most points lie over {usual:.0f} from the sensor; "
+                "give metres, not millimetres, in the sensor's own frame"
+            )
+    return xyz
 
 
 def _assemble(clusters: list[Cluster], segments: Segments, level: Level, pose: Array | None, watch: Stopwatch) -> Scene:

@@ -79,3 +79,20 @@ def draw_sweep(path: Path, sweep: Mapping[str, Sequence[Mapping[str, float]]]) -
         )
     axes.legend()
     figure.savefig(path, dpi=110)
+
+
+def draw_replay(path: Path, report: Mapping[str, Any], series: Array) -> None:
+    """Latency by stage, and `series` over time: rows of seconds, milliseconds and objects completed."""
+    figure = Figure((13, 4), layout="constrained")
+    stages, latency, objects = figure.subplots(1, 3)
+    for percentile in ("p95", "p50"):
+        stages.barh(
+            list(report["latency_ms"]), [row[percentile] for row in report["latency_ms"].values()], label=percentile
+        )
+    stages.set(xlabel="milliseconds", title="Latency by stage")
+    stages.invert_yaxis()
+    stages.legend()
+    for axes, column, title in ((latency, 1, "Latency of a frame (ms)"), (objects, 2, "Objects completed")):
+        axes.plot(series[:, 0], series[:, column], ".-")
+        axes.set(xlabel="seconds", title=title, ylim=(0, None))
+    figure.savefig(path, dpi=100)

@@ -30,7 +30,9 @@ def inside(points, thing, margin=0.0):
 
 
 def main_object(scene, thing, margin=0.1):
-    return max(scene.objects, key=lambda each: inside(each.measured, thing, margin).sum() ** 2 / (len(each.measured) + 1))
+    return max(
+        scene.objects, key=lambda each: inside(each.measured, thing, margin).sum() ** 2 / (len(each.measured) + 1)
+    )
 
 
 def iou(each, thing):

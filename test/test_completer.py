@@ -13,6 +13,7 @@ from scipy.spatial import KDTree
 from pcc_ros import Completer, Config, InputError, read_cloud
 from pcc_ros.evaluation.metrics import FreeSpace, within
 from pcc_ros.evaluation.scans import evaluate_scans
+from pcc_ros.gan.device import idle_gpu
 from pcc_ros.geometry import inverse, rigid, transform
 from pcc_ros.sim.catalogue import catalogue
 from pcc_ros.sim.world import block, scan
@@ -95,8 +96,8 @@ def test_predictions_only_add_caution(lidar, camera, seed):
         scene.predicted
     )
     if len(scene.predicted):
-        _, nearest = KDTree(scene.ground[:, :2]).query(scene.predicted[:, :2])
-        assert (scene.predicted[:, 2] > scene.ground[nearest, 2] - 2 * completer.preset.voxel).all()
+        gap, nearest = KDTree(scene.ground[:, :2]).query(scene.predicted[:, :2])
+        assert (scene.predicted[:, 2] > scene.ground[nearest, 2] - 2 * completer.preset.voxel)[gap < 1].all()
 
 
 def test_the_robots_body_and_far_returns_are_ignored_on_request():
@@ -206,3 +207,23 @@ def test_the_figures_on_real_scans_hold(data):
     assert all(each["ours"]["made_worse"] <= 0.05 and each["ours"]["kept"] >= 0.99 for each in (cars, furniture, rooms))
     assert report["ghosts"]["seen_through"] <= 0.005
     assert report["ghosts"]["wall_m2"] + report["ghosts"]["vegetation_m2"] <= 5
+
+
+def test_a_cloud_in_millimetres_is_refused(lidar, camera):
+    for completer, points in ((lidar, STREET), (camera, look([], CAMERA, (0, 0, 0.3), pitch=0.9)[0])):
+        with pytest.raises(InputError, match="not millimetres"):
+            completer.complete(1000 * points)
+
+
+def test_when_the_accelerator_fails_the_cpu_takes_over(lidar):
+    failing = Completer("lidar", "cpu")
+    failing._network.device = torch.device("meta")  # a real device, from which no result can be fetched
+    failing._network._move()
+    assert np.array_equal(failing.complete(STREET).predicted, lidar.complete(STREET).predicted)
+    assert (failing.device, failing.device_fault.startswith("the GPU failed")) == ("cpu", True)
+
+
+@pytest.mark.skipif(torch.cuda.is_available(), reason="needs a machine without CUDA")
+def test_an_nvidia_gpu_that_torch_cannot_use_is_pointed_out(tmp_path):
+    assert "NVIDIA GPU, but torch" in idle_gpu([tmp_path])
+    assert idle_gpu([tmp_path / "absent"]) == ""

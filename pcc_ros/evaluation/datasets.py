@@ -1,7 +1,6 @@
-"""Labelled scans and posed sequences, in the folder layouts that `docs/results.md` describes."""
+"""Labelled scans, in the folder layouts that `docs/results.md` describes."""
 
 import csv
-import json
 from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
@@ -9,13 +8,12 @@ from typing import NamedTuple
 
 import numpy as np
 import shapely
-from PIL import Image
 
 from pcc_ros.arrays import Array
 from pcc_ros.evaluation.metrics import Truth
 from pcc_ros.geometry import about, rigid, transform
+from pcc_ros.io.depth import unproject
 from pcc_ros.io.files import read_cloud
-from pcc_ros.io.transforms import pose_matrix
 from pcc_ros.scene.level import BODY_FROM_OPTICAL
 
 _MIN_RETURNS = 30
@@ -29,23 +27,8 @@ class Labelled(NamedTuple):
     truths: list[Truth]
 
 
-class Posed(NamedTuple):
-    """A frame of a sequence."""
-
-    points: Array
-    pose: Array
-    stamp: float
-
-
 def _rows(path: Path) -> list[dict[str, str]]:
     return list(csv.DictReader(path.read_text("utf-8-sig").splitlines()))
-
-
-def _unproject(millimetres: Array, fx: float, fy: float, cx: float, cy: float) -> Array:
-    v, u = np.nonzero(millimetres)
-    return np.asarray(
-        (np.c_[(u - cx) / fx, (v - cy) / fy, np.ones(len(u))] * millimetres[v, u, None] / 1000).astype(np.float32)
-    )
 
 
 def _boxes(folder: Path, kind: str | None) -> dict[str, list[dict[str, str]]]:
@@ -84,7 +67,7 @@ def furniture(folder: Path) -> Iterator[Labelled]:
     with np.load(folder / "rooms.npz") as archive:
         data = dict(archive)
     for k, (depth, pose, surface) in enumerate(zip(data["depth"], data["pose"], data["surface"], strict=True)):
-        points = _unproject(depth, *data["intrinsics"])
+        points = unproject(depth / np.float32(1000), *data["intrinsics"])
         seen = transform(pose, points[data["mask"][k][depth > 0]])
         footprint = shapely.from_wkt(str(data["footprint"][k]))
         yield Labelled(points, pose, [Truth(footprint, (0.0, surface[:, 2].max()), seen, surface.astype(float))])
@@ -94,24 +77,3 @@ def semantic_scans(folder: Path) -> Iterator[tuple[Array, Array]]:
     """SemanticKITTI's labelled scans, with each point's class."""
     for path in sorted((folder / "labels").glob("*.label")):
         yield read_cloud(folder / "velodyne" / f"{path.stem}.bin"), np.fromfile(path, "<u2")[::2]
-
-
-def kitti_sequence(folder: Path) -> Iterator[Posed]:
-    """A KITTI odometry sequence, in the frame of its first scan."""
-    line = next(line for line in (folder / "calib.txt").read_text().splitlines() if line.startswith("Tr"))
-    camera_from_lidar = np.vstack([np.array(line.split()[1:], float).reshape(3, 4), (0, 0, 0, 1)])
-    poses = np.loadtxt(folder / "poses.txt", ndmin=2).reshape(-1, 3, 4)
-    for k, (path, pose) in enumerate(zip(sorted((folder / "velodyne").glob("*.bin")), poses, strict=False)):
-        first_from_lidar = np.linalg.inv(camera_from_lidar) @ np.vstack([pose, (0, 0, 0, 1)]) @ camera_from_lidar
-        yield Posed(read_cloud(path), first_from_lidar, 0.1 * k)
-
-
-def depth_sequence(folder: Path) -> Iterator[Posed]:
-    """Depth images with poses in any world, taken to be half a second apart."""
-    camera = json.loads((folder / "intrinsics.json").read_text())
-    for k, (path, row) in enumerate(
-        zip(sorted((folder / "depth").glob("*.png")), _rows(folder / "poses.csv"), strict=True)
-    ):
-        values = [float(value) for value in list(row.values())[-7:]]
-        points = _unproject(np.asarray(Image.open(path)), *(camera[key] for key in ("fx", "fy", "cx", "cy")))
-        yield Posed(points, pose_matrix(values[:3], values[3:]), 0.5 * k)

@@ -97,9 +97,9 @@ def evaluate_scans(data: Path, weights: Path | None) -> dict[str, Any]:
         (
             "street_sequence",
             "semantic_kitti",
-            lambda folder: sequence_figures(datasets.kitti_sequence(folder), lidar, 0.3),
+            lambda folder: sequence_figures(folder, lidar, 0.3),
         ),
-        ("room_sequence", "room_rgbd", lambda folder: sequence_figures(datasets.depth_sequence(folder), camera, 0.15)),
+        ("room_sequence", "room_rgbd", lambda folder: sequence_figures(folder, camera, 0.15)),
     )
     report = {}
     for name, folder, job in jobs:
@@ -108,7 +108,7 @@ def evaluate_scans(data: Path, weights: Path | None) -> dict[str, Any]:
                 report[name] = job(data / folder)
             except (OSError, LookupError, ValueError, StopIteration) as error:
                 raise InputError(
-                    f"{data / folder} cannot be scored ({error!r}); see docs/results.md for its layout"
+                    f"{data / folder} cannot be scored ({type(error).__name__}: {error}); see docs/results.md"
                 ) from error
     if not report:
         raise InputError(

@@ -1,9 +1,14 @@
 """Where the networks run."""
 
+from collections.abc import Iterable
+from pathlib import Path
+
 import torch
 
 from pcc_ros.config import DEVICES
 from pcc_ros.errors import InputError
+
+_NVIDIA_SIGNS = (Path("/dev/nvidiactl"), Path("/etc/nv_tegra_release"))
 
 
 def choose_device(name: str) -> torch.device:
@@ -16,3 +21,16 @@ def choose_device(name: str) -> torch.device:
             "install a CUDA build of torch and the NVIDIA driver, or choose auto or cpu"
         )
     return torch.device("cuda" if name != "cpu" and torch.cuda.is_available() else "cpu")
+
+
+def idle_gpu(signs: Iterable[Path] = _NVIDIA_SIGNS) -> str:
+    """Advice, if this machine has an NVIDIA GPU that torch cannot use; else nothing."""
+    if torch.cuda.is_available() or not any(sign.exists() for sign in signs):
+        return ""
+    cause = (
+        f"is built for CUDA {torch.version.cuda}, which the driver does not serve"
+        if torch.version.cuda
+        else "is a CPU build"
+    )
+    remedy = "install a matching torch (on a Jetson, NVIDIA's own)"
+    return f"there is an NVIDIA GPU, but torch {torch.__version__} {cause}; {remedy}"

@@ -1,7 +1,10 @@
 """The trained encoder and generator, behind NumPy arrays."""
 
+import logging
+from collections.abc import Callable
+from copy import deepcopy
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 import torch
@@ -10,6 +13,8 @@ from pcc_ros.arrays import Array
 from pcc_ros.gan.device import choose_device
 from pcc_ros.gan.views import Views
 from pcc_ros.gan.weights import load_weights
+
+Result = TypeVar("Result")
 
 
 class Code(NamedTuple):
@@ -34,25 +39,45 @@ class Assessment(NamedTuple):
 
 
 class Network:
-    """Runs batches on one device."""
+    """Runs batches on one device. If that is a GPU and it fails, `fault` says so and the CPU takes over."""
 
     def __init__(self, weights: Path, device: str) -> None:
-        self.device = choose_device(device)
-        self._model = load_weights(weights).to(self.device)
+        self.device, self.fault = choose_device(device), ""
+        self._model = self._spare = load_weights(weights)
+        if self.device.type != "cpu":
+            self._guarded(self._move)
 
-    @torch.inference_mode()
+    def _move(self) -> None:
+        self._model = deepcopy(self._spare).to(self.device)
+
+    def _guarded(self, job: Callable[[], Result]) -> Result:
+        try:
+            return job()
+        except RuntimeError as error:  # which is also how torch says that memory ran out
+            if self.device.type == "cpu":
+                raise
+            self.fault = f"the GPU failed, and work goes on on the CPU: {str(error).splitlines()[0]}"
+            logging.getLogger(__name__).warning(self.fault)
+            self.device, self._model = torch.device("cpu"), self._spare
+            return job()
+
     def assess(self, views: Views) -> Assessment:
         """Encode every view."""
+        return self._guarded(lambda: self._assess(views))
+
+    def generate(self, codes: list[Code]) -> Array:
+        """(K, POINTS, 3): the whole surface of each object, in the level frame."""
+        return self._guarded(lambda: self._generate(codes)) if codes else np.empty((0, 0, 3))
+
+    @torch.inference_mode()
+    def _assess(self, views: Views) -> Assessment:
         encoding = self._model.encoder(torch.from_numpy(views.features).to(self.device))
         outputs = (encoding.confidence(), encoding.risk(), encoding.kind.argmax(dim=1), encoding.latent, encoding.box)
         confidence, risk, kind, latent, box = (output.cpu().numpy() for output in outputs)
         return Assessment(confidence, risk, kind, Code(latent, box, views.level_from_view))
 
     @torch.inference_mode()
-    def generate(self, codes: list[Code]) -> Array:
-        """(K, POINTS, 3): the whole surface of each object, in the level frame."""
-        if not codes:
-            return np.empty((0, 0, 3))
+    def _generate(self, codes: list[Code]) -> Array:
         latent, box, matrix = (
             torch.from_numpy(np.array(rows, np.float32)).to(self.device) for rows in zip(*codes, strict=True)
         )

@@ -1,7 +1,7 @@
 """The layout of `sensor_msgs/PointCloud2`, read from any object with that message's fields."""
 
-from collections.abc import Sequence
-from typing import Protocol
+from collections.abc import Mapping, Sequence
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -81,3 +81,18 @@ def read_points(cloud: Cloud) -> Array:
         for column, axis in enumerate("xyz"):
             points[:, :, column] = records[axis]
     return points.reshape(-1, 3)
+
+
+def describe_fields(layout: "np.dtype[Any]") -> list[dict[str, Any]]:
+    """The `PointField`s of little-endian records, as keyword arguments."""
+    datatypes = {code: datatype for datatype, code in DATATYPES.items()}
+    entries: Mapping[str, Any] = layout.fields or {}
+    return [
+        {"name": name, "offset": at, "datatype": datatypes[kind.str[1:]], "count": 1}
+        for name, (kind, at) in entries.items()
+    ]
+
+
+def xyz_records(points: Array) -> Array:
+    """(N, 3) points as the records that a driver would send."""
+    return np.ascontiguousarray(points, "<f4").view([(axis, "<f4") for axis in "xyz"])[:, 0]

@@ -1,11 +1,13 @@
-"""Cloud files: PCD, PLY and KITTI `.bin` in, PCD and PLY out."""
+"""Cloud files: PCD, PLY, KITTI `.bin`, `.npy` and text in, PCD and PLY out."""
 
 import io
+import math
 import struct
 from collections.abc import Callable
 from itertools import islice
 from os import PathLike
 from pathlib import Path
+from tokenize import TokenError
 
 import numpy as np
 from numpy.lib.recfunctions import structured_to_unstructured
@@ -14,6 +16,7 @@ from pcc_ros.arrays import Array
 from pcc_ros.config import MAX_POINTS
 from pcc_ros.errors import InputError, needs_extra
 from pcc_ros.geometry import checked_points
+from pcc_ros.io.tables import read_table
 
 MAX_BYTES = 2 << 30
 WRITABLE = (".pcd", ".ply")
@@ -101,29 +104,49 @@ def _read_kitti(content: bytes) -> Array:
         raise ValueError(f"its {len(content):,} bytes are no whole number of points of four float32")
     rows = np.frombuffer(content, "<f4").reshape(-1, 4)
     # With another number of columns, coordinates take turns in the fourth, and some of those are negative.
-    if (rows[:, 3] < 0).any():
-        raise ValueError("its fourth column has negative values, so it is not KITTI's x, y, z and reflectance")
+    # With eight, every other row holds no coordinates, and so nothing negative.
+    if (rows[:, 3] < 0).any() or (len(rows) > 60 and (rows[::2] < 0).mean() > 0.1 and not (rows[1::2] < 0).any()):
+        raise ValueError("its values do not come in fours, so it is not KITTI's x, y, z and reflectance")
     return rows[:, :3]
 
 
-_READERS: dict[str, Callable[[bytes], Array]] = {".pcd": _read_pcd, ".ply": _read_ply, ".bin": _read_kitti}
+def _read_npy(content: bytes) -> Array:
+    stream = io.BytesIO(content)
+    read_header = {1: np.lib.format.read_array_header_1_0}.get(
+        np.lib.format.read_magic(stream)[0], np.lib.format.read_array_header_2_0
+    )
+    shape, _, kind = read_header(stream)
+    if math.prod(shape) * kind.itemsize > len(content):
+        raise ValueError(f"its header promises an array of shape {shape}, and the file is too short for that")
+    array = np.load(io.BytesIO(content), allow_pickle=False)
+    if array.dtype.names:
+        return _xyz(array.ravel())
+    if array.ndim not in (2, 3) or not 3 <= array.shape[-1] <= 32:
+        raise ValueError(f"its shape is {array.shape}, not one row of x, y, z and perhaps more for each point")
+    return np.asarray(array.reshape(-1, array.shape[-1])[:, :3])
+
+
+READERS: dict[str, Callable[[bytes], Array]] = {
+    **{".pcd": _read_pcd, ".ply": _read_ply, ".bin": _read_kitti, ".npy": _read_npy},
+    **dict.fromkeys((".xyz", ".csv", ".tsv", ".txt", ".asc", ".pts"), read_table),
+}
 
 
 def read_cloud(path: str | PathLike[str]) -> Array:
-    """The finite points of a PCD, PLY or KITTI `.bin` file, as (N, 3) float32. A PCD's viewpoint is not applied."""
+    """The finite points of a cloud file, as (N, 3) float32. A PCD's viewpoint is not applied."""
     path = Path(path)
     if not path.is_file():
-        raise InputError(f"{path} is not a file; give the path of a cloud ({', '.join(_READERS)})")
-    if path.suffix.lower() not in _READERS:
-        raise InputError(f"{path} has the unknown suffix {path.suffix!r}; give one of {', '.join(_READERS)}")
+        raise InputError(f"{path} is not a file; give the path of a cloud ({', '.join(READERS)})")
+    if path.suffix.lower() not in READERS:
+        raise InputError(f"{path} has the unknown suffix {path.suffix!r}; give one of {', '.join(READERS)}")
     if path.stat().st_size > MAX_BYTES:
         raise InputError(f"{path} has {path.stat().st_size:,} bytes; thin or crop it to at most {MAX_BYTES:,}")
     try:
-        points = checked_points(_READERS[path.suffix.lower()](path.read_bytes()))
+        points = checked_points(READERS[path.suffix.lower()](path.read_bytes()))
     except InputError:
         raise
-    except (ValueError, LookupError, TypeError, RuntimeError, struct.error) as error:
-        raise InputError(f"{path} cannot be read: {error}. Export it again as PCD or PLY") from error
+    except (ValueError, LookupError, TypeError, RuntimeError, EOFError, struct.error, TokenError) as error:
+        raise InputError(f"{path} cannot be read: {error}. Mend it, or export it again") from error
     return points.compress(np.isfinite(points).all(axis=1), axis=0)
 
 

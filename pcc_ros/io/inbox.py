@@ -11,7 +11,7 @@ from pcc_ros.io.transforms import NotYetError, TransformBuffer, TransformError, 
 Message = TypeVar("Message")
 
 PATIENCE = 1.0  # seconds that a frame waits for its transform
-_CAPACITY = 32
+_CAPACITY = 64
 SUPERSEDED, NO_TRANSFORM, BAD = "superseded", "no_transform", "bad"
 
 
@@ -73,6 +73,20 @@ class Inbox(Generic[Message]):
                 return None
             self._drop(index, SUPERSEDED)
             return self._waiting.popleft(), placement
+        return None
+
+    def take_oldest(self, now: float) -> tuple[Frame[Message], Placement] | None:
+        """For a replay, which skips no frame: the oldest one, once it is ready."""
+        while self._waiting:
+            try:
+                placement = self._place(self._waiting[0])
+            except TransformError as error:
+                if now - self._waiting[0].arrived < PATIENCE:
+                    return None
+                self.trouble = str(error)
+                self._drop(1, NO_TRANSFORM)
+            else:
+                return self._waiting.popleft(), placement
         return None
 
     def _drop(self, count: int, reason: str) -> None:

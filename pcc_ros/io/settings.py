@@ -60,7 +60,7 @@ def read_settings(path: Path | None) -> Settings:
     except (OSError, ValueError, TypeError, yaml.YAMLError) as error:
         raise InputError(f"{path} is not a ROS parameter file: {error}. See config/sensors.yaml for one") from error
     settings = Settings(sections)
-    if sections and not sections.keys() & {"**", "planner", *settings.sensors()}:
+    if sections and not sections.keys() & {"**", "planner", "realsense", *settings.sensors()}:
         raise InputError(f"{path} sets only the nodes {list(sections)}; name them completion, planner or /**")
     for name in sections.keys() - {"planner", *settings.sensors()}:
         for meant in get_close_matches(name.lower(), ["planner", *settings.sensors()], 1, 0.8):

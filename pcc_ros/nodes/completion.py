@@ -12,26 +12,21 @@ from sensor_msgs.msg import PointCloud2
 from std_msgs.msg import Header
 from visualization_msgs.msg import MarkerArray
 
-from pcc_ros.arrays import Array
-from pcc_ros.completer import Completer
 from pcc_ros.config import Config, tunables_from
 from pcc_ros.errors import InputError
-from pcc_ros.geometry import inverse, transform
-from pcc_ros.io import records
+from pcc_ros.gan.device import idle_gpu
 from pcc_ros.io.cloud2 import read_points
-from pcc_ros.io.inbox import BAD, NO_TRANSFORM, SUPERSEDED, Frame, Inbox, Placement
-from pcc_ros.io.transforms import frame_name
-from pcc_ros.nodes.markers import marker_message
-from pcc_ros.nodes.messages import Reporter, cloud_message, seconds
-from pcc_ros.nodes.options import COMPLETION, NAMES
+from pcc_ros.io.inbox import BAD, NO_TRANSFORM, SUPERSEDED, Frame, Placement
+from pcc_ros.io.poses import seconds
+from pcc_ros.nodes.messages import Reporter, cloud_message, marker_message
 from pcc_ros.nodes.parameters import Parameters
-from pcc_ros.nodes.poses import Poses, checked_mount
+from pcc_ros.nodes.poses import follow_poses
 from pcc_ros.nodes.runner import WorkingNode, run, steady_clock
 from pcc_ros.nodes.subscriptions import MatchedSubscription
-from pcc_ros.result import Scene
+from pcc_ros.options import COMPLETION
+from pcc_ros.stream import CLOUDS, Stream
 from pcc_ros.warmup import warm_up
 
-MAX_CLOUD_POINTS = 440_000 // records.RECORD.itemsize  # best-effort subscribers lose larger messages
 _RECENT = 3.0  # seconds over which diagnostics look back
 
 
@@ -41,21 +36,17 @@ class CompletionNode(WorkingNode):
     def __init__(self) -> None:
         super().__init__("completion")
         self._options = options = Parameters(self, COMPLETION, self._reconfigure)
-        options.seal(NAMES)
-        self._mount = checked_mount(options["mount"])
+        options.seal()
         torch.set_num_threads(1)  # a robot's cores are shared, and idle workers spin
-        self._completer = Completer(
-            options["preset"], options["device"], options["weights"], tunables_from(Config, options.values)
-        )
+        self._stream = stream = Stream[PointCloud2](options.values)
+        self._completer, self._inbox = stream.completer, stream.inbox
+        if options["device"] == "auto" and (advice := idle_gpu()):
+            self.get_logger().warning(advice)
         self.get_logger().info("warming up; the first start after an install compiles kernels for about a minute")
         warm_up(self._completer)
 
-        self._poses = Poses(self, options)
-        fixed_frame = None if self._poses.source == "none" else self._poses.fixed_frame
-        self._inbox = Inbox[PointCloud2](self._poses.buffer, fixed_frame, options["sensor_frame"])
-        self._clouds = {
-            name: self.create_publisher(PointCloud2, f"~/{name}", 5) for name in ("completed", "predicted", "measured")
-        }
+        follow_poses(self, stream.poses)
+        self._clouds = {name: self.create_publisher(PointCloud2, f"~/{name}", 5) for name in CLOUDS}
         self._markers, self._reporter = self.create_publisher(MarkerArray, "~/markers", 1), Reporter(self)
         self._done: deque[tuple[float, float]] = deque(maxlen=1000)  # when each frame went out, and its latency
         self._frames, self._floor_found, self._arrived, self._fault = 0, True, -np.inf, (-np.inf, "")
@@ -69,10 +60,8 @@ class CompletionNode(WorkingNode):
     def _on_cloud(self, message: PointCloud2) -> None:
         self._arrived, header = time.monotonic(), message.header
         with self.changed:
-            if self._poses.source == "odometry":
-                self._poses.mount(self._options["sensor_frame"] or header.frame_id, self._mount)
             try:
-                self._inbox.put(Frame(message, header.frame_id, seconds(header.stamp), self._arrived))
+                self._stream.put(Frame(message, header.frame_id, seconds(header.stamp), self._arrived))
             except InputError as error:
                 self._skip(str(error))
             self.changed.notify()
@@ -101,26 +90,15 @@ class CompletionNode(WorkingNode):
                     self._skip(str(error) if isinstance(error, InputError) else traceback.format_exc())
 
     def _process(self, frame: Frame[PointCloud2], placement: Placement) -> None:
-        points, pose = read_points(frame.message), placement.world_from_sensor
-        if placement.sensor_from_cloud is not None:
-            points = transform(placement.sensor_from_cloud, points[points.any(axis=1)])  # zeros are missing returns
-        scene = self._completer.complete(points, pose, frame.stamp or frame.arrived)
-        header = Header(
-            stamp=frame.message.header.stamp, frame_id=frame_name(self._options["sensor_frame"] or frame.frame_id)
-        )
-        self._publish(header, scene, np.eye(4) if pose is None else inverse(pose))
+        output = self._stream.complete(read_points(frame.message), frame, placement)
+        header = Header(stamp=frame.message.header.stamp, frame_id=output.frame_id)
+        for name, records in output.clouds():
+            self._clouds[name].publish(cloud_message(header, records))
         with self.changed:
             self._done.append((time.monotonic(), 1000 * (time.monotonic() - frame.arrived)))
-            self._frames, self._floor_found = self._frames + 1, scene.floor_found
-
-    def _publish(self, header: Header, scene: Scene, sensor_from_scene: Array) -> None:
-        predicted = records.at_most(records.predicted_records(scene, sensor_from_scene), MAX_CLOUD_POINTS * 2 // 3)
-        self._clouds["predicted"].publish(cloud_message(header, predicted))
-        objects = records.at_most(records.object_records(scene, sensor_from_scene), MAX_CLOUD_POINTS - len(predicted))
-        self._clouds["completed"].publish(cloud_message(header, records.join(objects, predicted)))
-        self._clouds["measured"].publish(cloud_message(header, records.measured_records(scene, sensor_from_scene)))
+            self._frames, self._floor_found = self._frames + 1, output.scene.floor_found
         if self._markers.get_subscription_count():
-            self._markers.publish(marker_message(header, scene, sensor_from_scene, 2.5 * self._completer.preset.voxel))
+            self._markers.publish(marker_message(header, output.labels()))
 
     def _status(self, now: float, rate: float) -> tuple[bytes, str]:
         inbox = self._inbox
@@ -129,14 +107,18 @@ class CompletionNode(WorkingNode):
         if self._input.trouble:
             hint = "; start the driver (a RealSense needs pointcloud.enable:=true), or set input"
             return DiagnosticStatus.WARN, self._input.trouble + hint * (";" not in self._input.trouble)
+        hint = "" if self._input.reliable else "; best effort loses large clouds, so give the driver config/fastdds.xml"
         if now - self._arrived > _RECENT:
-            hint = "" if self._input.reliable else "; best effort loses large clouds, so make the driver reliable"
             return DiagnosticStatus.WARN, f"{self._input.name} has a publisher, but no cloud arrives{hint}"
         if inbox.trouble and (inbox.posed or rate == 0):
             return DiagnosticStatus.ERROR, f"dropping frames that have no transform: {inbox.trouble}"
         if not self._floor_found:
             hint = "tilt the sensor down, and check that preset and fixed_frame suit it"
             return DiagnosticStatus.WARN, f"no floor in view, so all points are obstacles and none is completed; {hint}"
+        if self._completer.device_fault:
+            return DiagnosticStatus.WARN, self._completer.device_fault
+        if now - self._input.lost_at < _RECENT and not self._input.reliable:
+            return DiagnosticStatus.WARN, f"{self._input.lost} messages were lost on {self._input.name}{hint}"
         if inbox.trouble:
             return (
                 DiagnosticStatus.WARN,
@@ -157,8 +139,9 @@ class CompletionNode(WorkingNode):
                 "frames": self._frames,
                 "dropped": dropped.total(),
                 **{f"dropped_{reason}": dropped[reason] for reason in (SUPERSEDED, NO_TRANSFORM, BAD)},
+                "lost_in_transport": self._input.lost,
                 "device": self._completer.device,
-                "pose": self._poses.source if self._inbox.posed else "floor",
+                "pose": self._stream.poses.source if self._inbox.posed else "floor",
             }
             status = self._status(now, rate)
         self._reporter.report(*status, values)

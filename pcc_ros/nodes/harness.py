@@ -13,7 +13,6 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import rclpy
 from builtin_interfaces.msg import Time
 from rclpy.executors import SingleThreadedExecutor
@@ -23,9 +22,10 @@ from sensor_msgs.msg import PointCloud2
 from std_msgs.msg import Header
 
 from pcc_ros.arrays import Array
+from pcc_ros.io.cloud2 import xyz_records
 from pcc_ros.nodes.messages import cloud_message
 
-STARTUP = 100.0  # seconds; the first start compiles kernels
+STARTUP = 240.0  # seconds; the first start compiles kernels
 
 
 def isolate() -> None:
@@ -45,8 +45,7 @@ def header(frame_id: str, stamp: float) -> Header:
 
 def driver_cloud(points: Array, frame_id: str, stamp: float) -> PointCloud2:
     """(N, 3) points as a driver would send them."""
-    records = np.ascontiguousarray(points, "<f4").view([(axis, "<f4") for axis in "xyz"])[:, 0]
-    return cloud_message(header(frame_id, stamp), records)
+    return cloud_message(header(frame_id, stamp), xyz_records(points))
 
 
 class Process:
@@ -89,7 +88,7 @@ class Harness:
         return process
 
     def start(self, module: str, parameters: Mapping[str, Any], *remaps: str) -> Process:
-        """Start `completion` or `planner`."""
+        """Start `completion`, `planner` or `realsense`."""
         arguments = [word for name, value in parameters.items() for word in ("-p", f"{name}:={json.dumps(value)}")]
         arguments += [word for remap in remaps for word in ("-r", remap)]
         return self.run(sys.executable, "-m", f"pcc_ros.nodes.{module}", "--ros-args", *arguments)

@@ -2,7 +2,7 @@
 
 import array
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -12,30 +12,14 @@ from nav_msgs.msg import OccupancyGrid, Path
 from rclpy.node import Node
 from sensor_msgs.msg import PointCloud2, PointField
 from std_msgs.msg import Header
+from visualization_msgs.msg import Marker, MarkerArray
 
 from pcc_ros.arrays import Array
 from pcc_ros.errors import InputError
-from pcc_ros.io.cloud2 import DATATYPES
+from pcc_ros.io.cloud2 import describe_fields
 from pcc_ros.io.transforms import frame_name
 from pcc_ros.navigation.masks import MAX_CELLS, Reference
 from pcc_ros.navigation.raster import Window
-
-_DATATYPE_OF = {code: datatype for datatype, code in DATATYPES.items()}
-
-
-def seconds(stamp: Any) -> float:
-    """Of a `builtin_interfaces/Time`."""
-    return float(stamp.sec + 1e-9 * stamp.nanosec)
-
-
-def xyz(vector: Any) -> tuple[float, float, float]:
-    """Of a point or a vector."""
-    return vector.x, vector.y, vector.z
-
-
-def xyzw(quaternion: Any) -> tuple[float, float, float, float]:
-    """Of a quaternion."""
-    return quaternion.x, quaternion.y, quaternion.z, quaternion.w
 
 
 def packed(values: Array, typecode: str) -> Any:
@@ -47,14 +31,22 @@ def packed(values: Array, typecode: str) -> Any:
 
 def cloud_message(header: Header, records: Array) -> PointCloud2:
     """Contiguous little-endian records as an unorganised cloud."""
-    layout: Mapping[str, Any] = records.dtype.fields or {}
     message = PointCloud2(header=header, height=1, width=len(records), point_step=records.itemsize, is_dense=True)
-    message.fields = [
-        PointField(name=name, offset=entry[1], datatype=_DATATYPE_OF[entry[0].str[1:]], count=1)
-        for name, entry in layout.items()
-    ]
+    message.fields = [PointField(**field) for field in describe_fields(records.dtype)]
     message.row_step, message.data = records.nbytes, packed(records, "B")
     return message
+
+
+def marker_message(header: Header, labels: Iterable[Any]) -> MarkerArray:
+    """`Output.labels` as text in RViz, in place of the last ones."""
+    markers = [Marker(header=header, action=Marker.DELETEALL)]
+    for label in labels:
+        marker = Marker(header=header, ns=label.namespace, id=label.id, type=Marker.TEXT_VIEW_FACING, text=label.text)
+        position, colour = marker.pose.position, marker.color
+        (position.x, position.y, position.z), (colour.r, colour.g, colour.b, colour.a) = label.position, label.colour
+        marker.scale.z, marker.lifetime.sec = label.height, 2
+        markers.append(marker)
+    return MarkerArray(markers=markers)
 
 
 def grid_message(header: Header, window: Window, values: Array) -> OccupancyGrid:

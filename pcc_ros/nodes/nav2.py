@@ -12,12 +12,12 @@ from std_msgs.msg import Header
 
 from pcc_ros.arrays import Array
 from pcc_ros.errors import InputError
+from pcc_ros.io.poses import PoseFeed
 from pcc_ros.io.transforms import TransformError
 from pcc_ros.navigation.grid import UNKNOWN
 from pcc_ros.navigation.masks import Reference, empty_mask, mask_for, was_cleared
 from pcc_ros.navigation.raster import Window
 from pcc_ros.nodes.messages import grid_message, read_grid
-from pcc_ros.nodes.poses import Poses
 from pcc_ros.nodes.runner import WorkingNode
 from pcc_ros.nodes.subscriptions import LATCHED
 
@@ -37,7 +37,7 @@ class _Channel:
 class Nav2Masks:
     """`~/local_mask` follows the local costmap. `~/global_mask` follows the map, or with none the global costmap."""
 
-    def __init__(self, node: WorkingNode, poses: Poses) -> None:
+    def __init__(self, node: WorkingNode, poses: PoseFeed) -> None:
         self._node, self._poses, self._mapped = node, poses, False
         nowhere = Reference(poses.fixed_frame, Window((0.0, 0.0), 1.0, (1, 1)), np.full((1, 1), UNKNOWN, np.int8))
         self._channels = {

@@ -10,18 +10,19 @@ from geometry_msgs.msg import PoseStamped
 from nav_msgs.msg import OccupancyGrid, Path
 from std_msgs.msg import Header, String
 
+from pcc_ros import options
 from pcc_ros.arrays import NO_POINTS, Array
 from pcc_ros.config import PlannerConfig, tunables_from
 from pcc_ros.errors import InputError
+from pcc_ros.io.poses import PoseFeed, checked_mount, xyz, xyzw
 from pcc_ros.io.transforms import TransformError, pose_matrix
 from pcc_ros.navigation.grid import Grid, Layers
 from pcc_ros.navigation.masks import Reference
 from pcc_ros.navigation.planner import NO_POSE, NO_ROUTE, STALE_INPUT, PlanningError, plan, prediction_costs, warm_up
-from pcc_ros.nodes import options
-from pcc_ros.nodes.messages import Reporter, grid_message, path_message, read_grid, xyz, xyzw
+from pcc_ros.nodes.messages import Reporter, grid_message, path_message, read_grid
 from pcc_ros.nodes.nav2 import Nav2Masks
 from pcc_ros.nodes.parameters import Parameters
-from pcc_ros.nodes.poses import Poses, checked_mount
+from pcc_ros.nodes.poses import follow_poses
 from pcc_ros.nodes.runner import WorkingNode, run
 from pcc_ros.nodes.sources import Source
 from pcc_ros.nodes.subscriptions import LATCHED
@@ -40,8 +41,12 @@ class PlannerNode(WorkingNode):
         values.declare(
             [replace(options.MOUNT, name=f"{name}.mount", default=values["mount"]) for name in values["sensors"]]
         )
-        values.seal(options.NAMES)
-        self._grid, self._poses = Grid(tunables_from(PlannerConfig, values.values)), Poses(self, values)
+        values.seal()
+        self._grid, self._poses = (
+            Grid(tunables_from(PlannerConfig, values.values)),
+            PoseFeed(values["pose_source"], values["fixed_frame"]),
+        )
+        follow_poses(self, self._poses)
         self._masks = Nav2Masks(self, self._poses) if values["nav2"] else None
         self._sources = [
             Source(self, name, self._poses, checked_mount(values[f"{name}.mount"])) for name in values["sensors"]
@@ -150,8 +155,7 @@ class PlannerNode(WorkingNode):
             raise PlanningError(NO_ROUTE, f"the goal {xyz(goal.pose.position)}, {turn} is not finite; send another")
         target = pose_matrix(xyz(goal.pose.position), turn if np.linalg.norm(turn) > 1e-6 else (0, 0, 0, 1))
         target = self._world_from(goal.header.frame_id or self._poses.fixed_frame) @ target
-        if self._poses.rides_on_robot(goal.header.frame_id, self._options["base_frame"]):
-            self._pin(goal, target)
+        self._pin(goal, target)
         path = plan(layers, start, target[:3, 3], self._grid.config)
         return path_message(header, path, float(start[2]), float(np.arctan2(target[1, 0], target[0, 0])))
 
@@ -159,7 +163,7 @@ class PlannerNode(WorkingNode):
         """A goal given relative to the robot means the place where that was, or the robot would chase it for ever."""
         pinned = path_message(self._header(), target[None, :2, 3], 0.0, float(np.arctan2(target[1, 0], target[0, 0])))
         with self.changed:
-            if self._goal is goal:
+            if self._poses.rides_on_robot(goal.header.frame_id, self._options["base_frame"]) and self._goal is goal:
                 self._goal = pinned.poses[0]
 
     def _publish(self, started: float) -> None:

@@ -48,6 +48,8 @@ def run(make_node: Callable[[], WorkingNode]) -> None:
     def work() -> None:
         try:
             node.work()
+        except InputError as error:
+            node.get_logger().fatal(str(error))
         except Exception:  # a node whose worker has died must not look alive
             node.get_logger().fatal(traceback.format_exc())
 

@@ -11,10 +11,9 @@ from pcc_ros.errors import InputError
 from pcc_ros.geometry import transform
 from pcc_ros.io.cloud2 import read_fields, read_points
 from pcc_ros.io.inbox import Frame, Inbox, Placement
+from pcc_ros.io.poses import Mount, PoseFeed, seconds
 from pcc_ros.io.records import GROUND, OBSTACLE
 from pcc_ros.navigation.grid import Grid
-from pcc_ros.nodes.messages import seconds
-from pcc_ros.nodes.poses import Mount, Poses
 from pcc_ros.nodes.runner import WorkingNode
 from pcc_ros.nodes.subscriptions import MatchedSubscription
 
@@ -31,7 +30,7 @@ def _decode(message: PointCloud2, pose: Array, field: str) -> tuple[Array, Array
 class Source:
     """Its scans and predictions, each waiting for its transform."""
 
-    def __init__(self, node: WorkingNode, name: str, poses: Poses, mount: Mount) -> None:
+    def __init__(self, node: WorkingNode, name: str, poses: PoseFeed, mount: Mount) -> None:
         self.name, self._node, self._poses, self._mount = name, node, poses, mount
         self._inboxes = {
             topic: Inbox[PointCloud2](poses.buffer, poses.fixed_frame) for topic in ("measured", "predicted")

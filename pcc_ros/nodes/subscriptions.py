@@ -1,22 +1,21 @@
 """A subscription that takes on its publisher's reliability."""
 
+import time
 from collections.abc import Callable
 from typing import Any
 
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 
+from pcc_ros.io.drivers import remedy_for
 from pcc_ros.nodes.runner import steady_clock
 
-LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+try:
+    from rclpy.event_handler import SubscriptionEventCallbacks
+except ModuleNotFoundError:  # Humble
+    from rclpy.qos_event import SubscriptionEventCallbacks
 
-_REMEDIES = {  # by the type that a driver sends in place of PointCloud2
-    "CustomMsg": "set the Livox driver's xfer_format to 0",
-    "Image": "use the camera's points topic (on a RealSense, set pointcloud.enable to true) or depth_image_proc",
-    "VelodyneScan": "run velodyne_pointcloud's velodyne_transform_node, and use its velodyne_points",
-    "PacketMsg": "add PCL to the Ouster driver's proc_mask, and use its points topic",
-    "LaserScan": "a planar scan shows no shapes, so use a 3D sensor",
-}
+LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 
 
 class MatchedSubscription:
@@ -28,7 +27,7 @@ class MatchedSubscription:
 
     def __init__(self, node: Node, message_type: Any, topic: str, callback: Callable[[Any], None], depth: int) -> None:
         self.name: str = node.resolve_topic_name(topic)
-        self.trouble = ""
+        self.trouble, self.lost, self.lost_at = "", 0, -float("inf")
         self._node, self._type, self._topic, self._callback, self._depth = node, message_type, topic, callback, depth
         self._subscription: Any = None
         self._match()
@@ -48,7 +47,7 @@ class MatchedSubscription:
         if not everyone:
             self.trouble = f"nothing publishes {self.name}"
         elif not publishers:
-            remedy = _REMEDIES.get(everyone[0].topic_type.rpartition("/")[2], "choose another topic")
+            remedy = remedy_for(everyone[0].topic_type) or "choose another topic"
             self.trouble = f"{self.name} carries {everyone[0].topic_type}, not {wanted}; {remedy}"
         if not publishers:
             return
@@ -58,4 +57,10 @@ class MatchedSubscription:
                 self._node.destroy_subscription(self._subscription)
             reliability = ReliabilityPolicy.RELIABLE if reliable else ReliabilityPolicy.BEST_EFFORT
             qos = QoSProfile(depth=self._depth, reliability=reliability)
-            self._subscription = self._node.create_subscription(self._type, self._topic, self._callback, qos)
+            events = SubscriptionEventCallbacks(message_lost=self._on_lost)
+            self._subscription = self._node.create_subscription(
+                self._type, self._topic, self._callback, qos, event_callbacks=events
+            )
+
+    def _on_lost(self, event: Any) -> None:
+        self.lost, self.lost_at = self.lost + event.total_count_change, time.monotonic()

@@ -28,8 +28,8 @@ HABITS = {
 
 
 def test_real_files_match_independent_readers(data):
-    rows = [row for row in csv.DictReader((data / "formats/expected.csv").open()) if row["file"][-3:] in ("pcd", "ply")]
-    assert len(rows) == 9
+    rows = list(csv.DictReader((data / "formats/expected.csv").read_text().splitlines()))
+    assert len(rows) == 11
     for row in rows:
         points = read_cloud(data / "formats" / row["file"])
         assert (points.shape, points.dtype) == ((int(row["finite_points"]), 3), np.float32)
@@ -64,7 +64,7 @@ def test_written_files_read_back_and_truncated_ones_are_refused(tmp_path, name):
             read_cloud(path)
 
 
-@pytest.mark.parametrize("columns", [3, 4, 5, 6])
+@pytest.mark.parametrize("columns", [3, 4, 5, 6, 7, 8])
 def test_only_a_bin_of_four_columns_is_taken_for_kitti(tmp_path, columns):
     rng = np.random.default_rng(0)
     rows = np.c_[rng.normal(size=(120, 3)), rng.random((120, columns - 3))].astype("<f4")
@@ -118,3 +118,14 @@ def test_a_bad_parameter_file_is_named(tmp_path, text, words):
     (tmp_path / "p.yaml").write_text(text)
     with pytest.raises(InputError, match=words):
         read_settings(tmp_path / "p.yaml")
+
+
+def test_npy_takes_rows_images_and_named_fields_but_no_pickle_or_columns(tmp_path):
+    named = np.rec.fromarrays([POINTS[:, 2], POINTS[:, 0], POINTS[:, 1]], names="z,x,y")
+    for array in (POINTS, np.c_[POINTS, [7, 8]], POINTS[None].astype(">f8"), named):
+        np.save(tmp_path / "a.npy", array)
+        assert np.array_equal(read_cloud(tmp_path / "a.npy"), POINTS)
+    for array, words in ((POINTS.astype(object), "[Oo]bject"), (np.zeros((3, 900)), r"\(3, 900\)")):
+        np.save(tmp_path / "a.npy", array)
+        with pytest.raises(InputError, match=words):
+            read_cloud(tmp_path / "a.npy")

@@ -9,9 +9,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-pytest.importorskip(
-    "launch_testing", reason="needs a full ROS 2 install, with this package built by colcon"
-)
+pytest.importorskip("launch_testing", reason="needs a full ROS 2 install, with this package built by colcon")
 pytest.importorskip("nav2_msgs", reason="needs nav2")
 
 import launch_testing.actions
@@ -207,7 +205,9 @@ class Wiring(unittest.TestCase):
         robot.raw_points = Scripted.FACE
         robot.wait(1)
         services = dict(robot.ros.node.get_service_names_and_types())
-        robot.call(ClearEntireCostmap, next(name for name in services if name.startswith("/global_costmap/clear_entirely")))
+        robot.call(
+            ClearEntireCostmap, next(name for name in services if name.startswith("/global_costmap/clear_entirely"))
+        )
         robot.wait(6)
         assert robot.cost_at("global_costmap", BODY) == UNKNOWN
 

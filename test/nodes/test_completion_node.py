@@ -1,7 +1,9 @@
 """The real node in another process, over DDS."""
 
+import sys
 import time
 from collections import deque
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -22,8 +24,8 @@ from rclpy.qos import qos_profile_sensor_data
 from sensor_msgs.msg import Image, PointCloud2
 from visualization_msgs.msg import MarkerArray
 
+from pcc_ros.io.poses import seconds
 from pcc_ros.nodes.harness import driver_cloud, header
-from pcc_ros.nodes.messages import seconds
 from talk import fields_of, status, xyz_of
 
 CAR = body("car", 10, 2, 1.0)
@@ -153,3 +155,51 @@ def test_a_bad_setting_is_an_error_at_start(ros, parameters, words):
     assert node.popen.wait(120) == 1
     assert words in node.output()
     assert "Traceback" not in node.output()
+
+
+def test_a_cloud_moved_onto_the_robot_gets_its_viewpoint_back_and_the_robots_body_is_ignored(ros):
+    mounted = {"pose_source": "odometry", "mount": [0.0, 0.0, 1.7, 0.0, 0.0, 0.0], "sensor_frame": "lidar"}
+    ros.start(
+        "completion", mounted | {"preset": "lidar", "self_box": [0.0, -1.0, -1.0, 1.0, 1.0, 0.0], "max_rate": 4.0}
+    )
+    clouds, odometry = (
+        ros.node.create_publisher(PointCloud2, "points", 5),
+        ros.node.create_publisher(Odometry, "odom", 10),
+    )
+    outputs = [ros.listen(PointCloud2, f"completion/{topic}") for topic in ("predicted", "measured")]
+    reports, moved = ros.listen(DiagnosticArray, "/diagnostics"), transform(POSE, np.vstack([SMALL, [(0.5, 0, -0.5)]]))
+
+    def drive():  # the driver gives no stamps
+        odometry.publish(Odometry(header=header("odom", time.time()), child_frame_id="base_link"))
+        clouds.publish(driver_cloud(moved, "base_link", 0.0))
+
+    ros.until(lambda: all(outputs) and int(status(reports)[1].get("dropped_superseded", 0)) > 3, drive)
+    assert outputs[0][-1].header.frame_id == "lidar"
+    assert inside(transform(POSE, xyz_of(outputs[0][-1])), CAR, 0.4).mean() > 0.95
+    assert np.linalg.norm(xyz_of(outputs[1][-1]), axis=1).min() > 1
+
+
+def test_with_the_shipped_profile_large_best_effort_clouds_arrive(ros, tmp_path):
+    on_loopback = "<type>UDPv4</type><interfaceWhiteList><address>127.0.0.1</address></interfaceWhiteList>"
+    shipped = (Path(__file__).parents[2] / "config/fastdds.xml").read_text()
+    (tmp_path / "profile.xml").write_text(shipped.replace("<type>UDPv4</type>", on_loopback))
+    ros.start("completion", {"pose_source": "none"})
+    reports = ros.listen(DiagnosticArray, "/diagnostics")
+    ros.until(lambda: reports)
+    driver = """
+import time, numpy as np, rclpy
+from rclpy.qos import qos_profile_sensor_data
+from pcc_ros.nodes.harness import PointCloud2, driver_cloud
+rclpy.init()
+publisher = rclpy.create_node("driver").create_publisher(PointCloud2, "points", qos_profile_sensor_data)
+while not publisher.get_subscription_count():
+    time.sleep(0.1)
+for k in range(20):
+    time.sleep(0.5 if k == 0 else 0.1)
+    publisher.publish(driver_cloud(np.zeros((700_000, 3)), "camera", k))
+time.sleep(1)
+"""
+    process = ros.run("env", f"FASTRTPS_DEFAULT_PROFILES_FILE={tmp_path}/profile.xml", sys.executable, "-c", driver)
+    ros.until(lambda: process.popen.poll() is not None)
+    ros.until(lambda: int(status(reports)[1]["frames"]) + int(status(reports)[1]["dropped"]) >= 18, timeout=5)
+    assert "no floor in view" in "".join(each.message for report in reports for each in report.status)

@@ -7,9 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-pytest.importorskip(
-    "launch_testing", reason="needs a full ROS 2 install, with this package built by colcon"
-)
+pytest.importorskip("launch_testing", reason="needs a full ROS 2 install, with this package built by colcon")
 
 import launch_testing.actions
 import launch_testing.asserts
@@ -28,9 +26,9 @@ from tf2_ros import Buffer, StaticTransformBroadcaster, TransformBroadcaster
 
 from pcc_ros.geometry import about, inverse, rigid, transform
 from pcc_ros.io.cloud2 import read_points
+from pcc_ros.io.poses import xyz, xyzw
 from pcc_ros.io.transforms import TransformBuffer, pose_matrix
 from pcc_ros.nodes.harness import driver_cloud, harness, header, isolate
-from pcc_ros.nodes.messages import xyz, xyzw
 from pcc_ros.sim.world import block, spinning_lidar
 from scenes import CAMERA, body, inside, look
 from talk import cell, goal_at, our_launch_file, points_of, stamped, status

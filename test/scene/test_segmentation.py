@@ -126,3 +126,11 @@ def test_an_upside_down_sensor_with_a_pose_gives_the_same_object(lidar):
     flip = rigid(about(0, np.pi))
     upright, flipped = lidar.complete(points, pose), lidar.complete(transform(flip, points), pose @ flip)
     assert iou(main_object(flipped, car), car) == pytest.approx(iou(main_object(upright, car), car), abs=0.02)
+
+
+def test_the_pavement_behind_a_kerb_is_ground_and_what_stands_on_it_is_not(lidar):
+    pavement, crate = block("ground", (28, 0, 0), (40, 90, 0.12)), block("crate", (11, 0, 0.12), (0.4, 0.4, 0.3))
+    points, pose, _ = look([pavement, crate], LIDAR, (0, 0, 1.7))
+    obstacles = lidar.complete(points, pose).obstacles
+    beyond = obstacles[(obstacles[:, 0] > 10.5) & (np.abs(obstacles[:, 1]) < 8)]
+    assert inside(beyond, crate, 0.1).mean() > 0.9

@@ -71,7 +71,9 @@ def test_placed_bodies_do_not_overlap():
 def test_the_iou_that_confidence_learns_is_that_of_the_outlines(seed):
     a, b = np.random.default_rng(seed).uniform(-1, 1, (2, 40, 2)) * [[(1, 0.6)], [(0.7, 1)]]
     reaches = ((points @ DIRECTIONS.T).max(axis=0, keepdims=True).astype(np.float32) for points in (a, b))
-    assert outline_iou(*reaches)[0] == pytest.approx(overlap(outline(a), outline(b)), abs=0.08)  # 16 sides stand outside a hull
+    assert outline_iou(*reaches)[0] == pytest.approx(
+        overlap(outline(a), outline(b)), abs=0.08
+    )  # 16 sides stand outside a hull
 
 
 def test_the_rivals_grow_a_face_away_from_the_sensor():

@@ -1,0 +1,1 @@
+"""Bags, RealSense recordings and folders of frames, read as ROS messages without ROS; and bags written."""
