@@ -1,4 +1,4 @@
-"""How a frame's time grows with points and with objects, and how soon too much is refused: python benchmarks/scaling.py"""
+"""How a frame's time grows with points and with objects: python benchmarks/scaling.py"""
 
 import time
 from contextlib import suppress

@@ -91,6 +91,7 @@ def _parser() -> argparse.ArgumentParser:
     train.add_argument("--data", type=Path, help="ModelNet's folder; not needed once the views are cast")
     train.add_argument("--out", type=Path, default=Path("runs/scene"), help="The run's folder (default %(default)s)")
     train.add_argument("--workers", type=_count, default=2, help="Processes that cast views (default %(default)s)")
+    train.add_argument("--start", type=Path, metavar="WEIGHTS", help="Fine-tune these, in place of starting afresh")
     _add_tunables(train, Recipe)
 
     evaluating = argparse.ArgumentParser(add_help=False, parents=[reporting, weighted])

@@ -88,7 +88,7 @@ def train(options: Namespace) -> Report:
 
     recipe, device = tunables_from(Recipe, vars(options)), choose_device(options.device)
     samples = dataset.prepare(options.data, options.out / "views", recipe, options.workers)
-    figures = loop.train(samples, recipe, options.out, device)
+    figures = loop.train(samples, recipe, options.out, device, options.start)
     return {"weights": str(options.out / "weights.safetensors")} | {
         name: round(value, 4) for name, value in figures.items()
     }

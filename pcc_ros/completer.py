@@ -24,8 +24,6 @@ from pcc_ros.scene.tracks import Tracker
 from pcc_ros.selection import reconsider, select
 from pcc_ros.stopwatch import Stopwatch
 
-MAX_PREDICTED = 768  # points an object
-
 
 class Completer:
     """Completes the objects in the frames of one sensor. Use it from one thread at a time.
@@ -86,14 +84,18 @@ class Completer:
                 cluster.id = number
         return _assemble(clusters, segments, level, pose, watch)
 
-    def _predict(self, codes: dict[Cluster, Code], segments: Segments, watch: Stopwatch) -> None:
-        """Generate all objects in one batch, and keep the points that add to the scan without contradicting it."""
+    def _predict(self, codes: dict[Cluster, Code], segments: Segments, watch: Stopwatch, whole: bool = False) -> None:
+        """Generate all objects in one batch, and keep the points that add to the scan without contradicting it.
+
+        A track keeps the `whole` surface, since the side that is measured now may be hidden later.
+        """
         surfaces = self._network.generate(list(codes.values()))
         watch.lap("generate")
         for cluster, surface in zip(codes, surfaces, strict=True):
             measured = segments.points.take(cluster.members, axis=0)
             allowed = segments.allows(surface, measured[len(measured) // 2], self.preset)
-            cluster.predicted = fuse(surface.compress(allowed, axis=0), measured, self.preset.voxel, MAX_PREDICTED)
+            known = NO_POINTS if whole else measured
+            cluster.predicted = fuse(surface.compress(allowed, axis=0), known, self.preset.voxel)
         watch.lap("fuse")
 
     def _track(
@@ -104,7 +106,7 @@ class Completer:
         watch.lap("track")
         improved = reconsider(evidence, segments, self._network, self.preset)
         watch.lap("encode")
-        self._predict({each: improved.get(each, codes[each]) for each in evidence}, segments, watch)
+        self._predict({each: improved.get(each, codes[each]) for each in evidence}, segments, watch, whole=True)
         for cluster in evidence:
             self._tracker.offer(cluster, look, cluster in improved, segments)
         clusters = self._tracker.settle(segments, look)

@@ -28,6 +28,7 @@ def select(
 
     confidence = np.zeros(len(reasons))
     confidence[shown] = assessment.confidence
+    # The risk allowed follows from the one setting: 16% at the default confidence of 0.6.
     accepted = (assessment.confidence >= min_confidence) & (assessment.risk <= (1 - min_confidence) ** 2)
     reasons[shown] = np.where(accepted, "", _REASONS[assessment.kind])
     chosen = choose(candidates, np.where(reasons == "", confidence, 0.0))

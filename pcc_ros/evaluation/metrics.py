@@ -32,7 +32,7 @@ def within(points: Array, others: Array, reach: float) -> Array:
 
 def fraction(flags: Array) -> float:
     """The share that is true; 0 of nothing."""
-    return np.count_nonzero(flags) / max(len(flags), 1)
+    return int(np.count_nonzero(flags)) / max(len(flags), 1)
 
 
 def overlap(a: Geometry, b: Geometry) -> float:

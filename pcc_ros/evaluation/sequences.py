@@ -4,8 +4,9 @@ from pathlib import Path
 
 import numpy as np
 
+from pcc_ros.arrays import Array
 from pcc_ros.completer import Completer
-from pcc_ros.evaluation.metrics import FreeSpace, fraction
+from pcc_ros.evaluation.metrics import FreeSpace, fraction, stacked
 from pcc_ros.evaluation.tallies import Steadiness
 from pcc_ros.geometry import inverse, transform
 from pcc_ros.recordings.frames import read_folder
@@ -19,15 +20,19 @@ def sequence_figures(folder: Path, completer: Completer, margin: float) -> dict[
         scenes.append(completer.complete(*shot))
         spaces.append(FreeSpace(shot.points, margin))
         steadiness.add(scenes[-1])
-    by_any, by_each = [], []
-    for k, scene in enumerate(scenes):
-        others = [j for j in range(max(k - 10, 0), min(k + 11, len(scenes))) if j != k]
-        through = np.array([spaces[j].holds(transform(inverse(scenes[j].pose), scene.predicted)) for j in others])
-        by_any.append(through.any(axis=0))
-        by_each.append(through.ravel())
+
+    def seen_through(clouds: list[Array]) -> float:
+        flags = []
+        for k, cloud in enumerate(clouds):
+            others = [j for j in range(max(k - 10, 0), min(k + 11, len(scenes))) if j != k]
+            flags.append(np.any([spaces[j].holds(transform(inverse(scenes[j].pose), cloud)) for j in others], axis=0))
+        return round(fraction(np.concatenate(flags)), 3)
+
+    # What was really measured of the same objects shows how much is down to noise and to errors in the poses.
+    measured = [stacked(each.measured for each in scene.objects if each.declined is None) for scene in scenes]
     return {
         "frames": len(scenes),
-        "seen_through_by_any": round(fraction(np.concatenate(by_any)), 3),
-        "seen_through_by_each": round(fraction(np.concatenate(by_each)), 3),
+        "seen_through": seen_through([scene.predicted for scene in scenes]),
+        "measured_seen_through": seen_through(measured),
         **steadiness.summary(),
     }

@@ -9,6 +9,7 @@ from pcc_ros.arrays import Array, inlined, kernel
 
 NEIGHBOURS = 10
 _OUTLIER_RADIUS = 2.5  # times the usual distance to the tenth neighbour
+_SEEDS = 384  # measured points that stand for an object
 _INDEX_BITS = 14
 MAX_POINTS = 1 << _INDEX_BITS
 
@@ -96,11 +97,16 @@ def rows(points: Array, most: int = MAX_POINTS) -> Array:
     return np.ascontiguousarray(points[:: max(1, -(-len(points) // most))].T, np.float32)
 
 
-def fuse(generated: Array, measured: Array, spacing: float, count: int) -> Array:
+def fuse(generated: Array, measured: Array, spacing: float) -> Array:
     """The (N, 3) generated points that add to the measured ones: no outliers, and `spacing` from any other.
 
     Measured points take part as neighbours and as seeds of the sampling, but are never dropped.
     """
-    new, seen = rows(generated), rows(measured, 384)
+    new, seen = rows(generated), rows(measured, _SEEDS)
     inliers = knn_inliers(np.concatenate([new, seen], axis=1), len(generated))
-    return generated.take(farthest_points(new, nearest_squared(new, seen) * inliers, count, spacing), axis=0)
+    return generated.take(farthest_points(new, nearest_squared(new, seen) * inliers, len(generated), spacing), axis=0)
+
+
+def apart(points: Array, measured: Array, spacing: float) -> Array:
+    """The (N, 3) points that are not within `spacing` of a measured one."""
+    return points.compress(nearest_squared(rows(points), rows(measured, _SEEDS)) > spacing**2, axis=0)

@@ -1,5 +1,6 @@
 """What the last few frames saw, and whether the present one follows on from them."""
 
+import math
 from collections import deque
 from typing import NamedTuple
 
@@ -14,6 +15,8 @@ from pcc_ros.scene.visibility import RangeImage, depth_beyond, seen_through
 _KEYFRAMES = 4
 _KEYFRAME_PERIOD = 0.4  # seconds
 _MAX_GAP = 10.0  # seconds between frames; more is a jump of the clock
+_DRIFT = 0.15  # metres of error in a pose, for each metre driven
+_SIDES = np.array([(1.0, 0, 0), (-1, 0, 0), (0, 1, 0), (0, -1, 0)])
 _MAX_SPEED = 45.0  # metres a second
 _MAX_TURN_RATE = 2 * np.pi  # radians a second
 
@@ -29,11 +32,27 @@ class Look(NamedTuple):
         """Which of the (N, 3) points lie in space that this frame saw to be empty."""
         return seen_through(self.image, world_points - self.pose[:3, 3], preset)
 
-    def contradiction(self, world_points: Array, preset: Preset, samples: int = 96) -> float:
-        """Of the surface points that this frame had a clear view of, the share that it saw well past."""
-        some = world_points[:: 1 + len(world_points) // samples]
-        beyond = depth_beyond(self.image, some - self.pose[:3, 3], preset)
-        return int(np.count_nonzero(beyond > 1.5)) / max(int(np.count_nonzero(beyond > -1.5)), len(some) / 3, 1)
+    def motion_to(self, pose: Array) -> tuple[float, float]:
+        """The metres and radians from this frame's pose to another."""
+        cosine = ((self.pose[:3, :3] * pose[:3, :3]).sum() - 1) / 2
+        return math.dist(self.pose[:3, 3], pose[:3, 3]), math.acos(min(max(cosine, -1.0), 1.0))
+
+    def judge(self, world_points: Array, seen_from: Array, preset: Preset, samples: int = 64) -> tuple[float, float]:
+        """For surface points measured from another pose: the share that this frame contradicts, and that it confirms.
+
+        The first is out of those that it had a clear view of. Odometry drifts as the robot moves, so a point is
+        contradicted only if the space around it was empty too.
+        """
+        moved, turned = self.motion_to(seen_from)
+        drift = min(_DRIFT * (moved + 2 * turned), 3 * preset.voxel)
+        some = world_points[:: 1 + len(world_points) // samples] - self.pose[:3, 3]
+        beyond = depth_beyond(self.image, some, preset)
+        empty, in_view = some[beyond > 1.5], int(np.count_nonzero(beyond > -1.5))
+        confirmed, contradicted = in_view - len(empty), len(empty)
+        if contradicted and drift > 0.3 * preset.voxel:
+            around = depth_beyond(self.image, (empty[:, None] + drift * _SIDES).reshape(-1, 3), preset)
+            contradicted -= int(np.count_nonzero((around.reshape(-1, len(_SIDES)) <= 1).any(axis=1)))
+        return contradicted / max(in_view, len(some) / 3, 1), confirmed / max(len(some), 1)
 
 
 class History:
@@ -67,9 +86,7 @@ class History:
         """Whether time or the pose has jumped: by more than a robot can move, or so that the scene no longer fits."""
         if self._previous is None:
             return False
-        elapsed, before, now = look.stamp - self._previous.stamp, self._previous.pose, look.pose
-        turned = np.arccos(np.clip(((before[:3, :3] * now[:3, :3]).sum() - 1) / 2, -1, 1))
-        moved = np.linalg.norm(now[:3, 3] - before[:3, 3])
+        elapsed, (moved, turned) = look.stamp - self._previous.stamp, self._previous.motion_to(look.pose)
         if not 0 <= elapsed <= _MAX_GAP:
             return True
         if moved > 0.5 + _MAX_SPEED * elapsed or turned > np.pi / 2 + _MAX_TURN_RATE * elapsed:
@@ -77,8 +94,8 @@ class History:
         if moved < 3 * self._preset.voxel and turned < 0.05:  # then it is the scene that changed
             return False
         obstacles = np.flatnonzero(~segments.is_ground)
-        some = segments.points[obstacles[:: 1 + len(obstacles) // 256]] + now[:3, 3]
-        return self._previous.contradiction(some, self._preset, 256) > 0.6
+        some = segments.points[obstacles[:: 1 + len(obstacles) // 256]] + look.pose[:3, 3]
+        return self._previous.judge(some, look.pose, self._preset, 256)[0] > 0.5
 
     def steady(self, level: Level, pose: Array) -> Level:
         """`level`, with the last floor in place of none, or of one that rose like a bed filling the view."""

@@ -3,12 +3,13 @@
 Tracks live in the world, which differs from the level frame only by the sensor's position.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from pcc_ros.arrays import NO_POINTS, Array
 from pcc_ros.config import Preset
+from pcc_ros.gan.fusion import apart
 from pcc_ros.scene.evidence import merge_evidence
 from pcc_ros.scene.history import History, Look
 from pcc_ros.scene.matching import match
@@ -19,6 +20,7 @@ from pcc_ros.scene.visibility import depth_beyond
 MAX_UNSEEN = 512  # tracks kept while out of view
 _MAX_EVIDENCE = 6000  # points a track
 _MOVED = 0.3  # an object has moved once this share of it lies where another frame saw nothing
+_SURE, _MAX_SUPPORT = 0.75, 10
 _SETTLING = 0.5  # seconds after its last move before an object counts as standing
 _DECLINED_MEMORY = 0.5  # seconds for which the id of a declined cluster waits
 
@@ -29,8 +31,10 @@ class Body:
 
     evidence: Array  # measured points of all views since it last moved
     since: float  # when that began
-    accepted_at: float
+    accepted_at: float  # when a frame last took it for an object
+    seen_from: Array  # that frame's pose
     moving: bool = False
+    support: int = 0  # plain views that may still decline it before it is given up
     predicted: Array = field(default_factory=lambda: NO_POINTS)
     confidence: float = 0.0
     drawn_from: int = 0  # points of evidence when `predicted` was generated
@@ -95,14 +99,17 @@ class Tracker:
         measured, looks = points + origin, self.history.looks()
         if cluster.declined is not None:  # a poor view of a known object: it says only whether it is still there
             return body if body is not None and self._stands(body, look) else None
-        witnesses = [earlier for earlier in looks if earlier.contradiction(measured, preset) < _MOVED]
+        witnesses = [each for each in looks if each.judge(measured, look.pose, preset)[0] < _MOVED]
+        support = min((body.support if body else 0) + (3 if cluster.confidence > _SURE else 1), _MAX_SUPPORT)
+        fresh = Body(measured, look.stamp, look.stamp, look.pose, support=support)
         if body is None:
-            return Body(measured, look.stamp, look.stamp, len(witnesses) < len(looks), witnesses=witnesses)
+            return replace(fresh, moving=len(witnesses) < len(looks), witnesses=witnesses)
         arrived = sum(each.stamp >= body.since for each in looks) > sum(each.stamp >= body.since for each in witnesses)
-        if arrived or look.contradiction(body.evidence, preset) > _MOVED:
-            return Body(measured, look.stamp, look.stamp, moving=True)
+        if arrived or look.judge(body.evidence, body.seen_from, preset)[0] > _MOVED:
+            return replace(fresh, moving=True)
         body.moving &= look.stamp - body.since < _SETTLING
-        body.accepted_at, body.witnesses = look.stamp, [each for each in witnesses if not body.moving]
+        body.accepted_at, body.seen_from, body.support = look.stamp, look.pose, support
+        body.witnesses = [] if body.moving else witnesses
         if body.moving:
             body.evidence, body.predicted = measured, NO_POINTS
         else:
@@ -119,18 +126,21 @@ class Tracker:
         return contradicted or len(body.evidence) > 1.3 * body.drawn_from or cluster.confidence > body.confidence + 0.04
 
     def _stands(self, body: Body, look: Look) -> bool:
+        """Whether a body outlasts a frame that does not complete it. A frame that has it in plain view wears it down."""
         if body.moving or look.stamp - body.accepted_at > self._memory:
             return False
-        return look.contradiction(body.evidence, self._preset) < _MOVED
+        contradicted, confirmed = look.judge(body.evidence, body.seen_from, self._preset)
+        body.support -= confirmed > 0.5
+        return contradicted < _MOVED and body.support > 0
 
     def offer(self, cluster: Cluster, look: Look, evidence_fits: bool, segments: Segments) -> None:
-        """Take the cluster's new prediction, unless the standing one is sound and clearly more confident."""
+        """Take the cluster's new prediction, unless the standing one is sound and no less confident."""
         body, origin = self._seen[cluster].body, look.pose[:3, 3]
         assert body is not None
         if not evidence_fits:  # it took in a neighbour, or the pose drifted
             body.evidence = segments.points[cluster.members] + origin
         body.drawn_from = len(body.evidence)
-        if len(body.predicted) > 0.7 * body.drawn and body.confidence > cluster.confidence + 0.02:
+        if len(body.predicted) > 0.7 * body.drawn and body.confidence >= cluster.confidence:
             return
         predicted = cluster.predicted + origin
         for witness in body.witnesses:
@@ -164,7 +174,8 @@ class Tracker:
         predicted = body.predicted - origin
         allowed = segments.allows(predicted, body.evidence[len(body.evidence) // 2] - origin, self._preset)
         body.predicted, body.witnesses = body.predicted[allowed], []
-        cluster.predicted, cluster.confidence, cluster.declined = predicted[allowed], body.confidence, None
+        cluster.predicted = apart(predicted[allowed], segments.points.take(cluster.members, axis=0), self._preset.voxel)
+        cluster.confidence, cluster.declined = body.confidence, None
         both = np.concatenate([body.evidence, body.predicted])
         track.box = bounding_boxes(both, [Cluster(np.arange(len(both)), None)])[0]
 

@@ -163,6 +163,18 @@ def room(layout: Layout, half: tuple[float, float], count: int) -> None:
             x, y = rng.uniform(-1, 1, 2) * half
             if layout.place(body, x, y, rng.uniform(0, 2 * np.pi), 0.15 * _seats(body)):
                 _lay_table(layout, layout.bodies[-1])
+    for body in [each for each in layout.bodies if each.shape.name in ("chair", "sofa", "bed", "bench")]:
+        if rng.random() < 0.25:
+            _leave_a_bag(layout, body)
+
+
+def _leave_a_bag(layout: Layout, seat: Body) -> None:
+    """On the seat, or on the floor against it."""
+    rng, bag = layout.rng, layout.draw({"clutter": 1, "bin": 1, "crate": 1})
+    on_top, turn, size = rng.random() < 0.5, rng.uniform(0, 2 * np.pi), rng.uniform(0.2, 0.5, 3)
+    out = seat.size[:2] / 2 * rng.uniform(0, 0.8) if on_top else seat.size[:2] / 2 + 0.15
+    x, y = about(2, seat.yaw)[:2, :2] @ (out * (np.cos(turn), np.sin(turn))) + seat.position[:2]
+    layout.bodies.append(Body(bag.shape, (x, y, 0.45 * on_top), turn, tuple(size / bag.shape.size)))
 
 
 def _seats(body: Body) -> bool:

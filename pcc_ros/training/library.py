@@ -65,6 +65,8 @@ def _sized(name: str, triangles: Array, rng: np.random.Generator) -> Shape | Non
     measure, likely, low, high = SIZES[name]
     axes = [1, 0, 2] if extent[0] > extent[1] else [0, 1, 2]
     size = np.clip(extent[axes] * rng.uniform(*likely) / extent[axes][measure], low, high)
+    if name == "chair" and rng.random() < 0.7:  # ModelNet is rich in wide lounge chairs, and homes in dining chairs
+        size[:2] = np.maximum(size[:2] * min(rng.uniform(0.45, 0.62) / size[1], 1), 0.38)
     return make_shape(name, triangles, size[axes])
 
 

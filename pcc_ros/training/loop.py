@@ -16,7 +16,8 @@ from pcc_ros.errors import InputError
 from pcc_ros.gan.losses import discriminator_loss
 from pcc_ros.gan.networks import Discriminator, Model
 from pcc_ros.gan.views import MEASURES
-from pcc_ros.gan.weights import save_weights
+from pcc_ros.gan.weights import FORMAT as WEIGHTS
+from pcc_ros.gan.weights import load_weights, save_weights
 from pcc_ros.io.store import load_arrays, save_arrays
 from pcc_ros.training.dataset import Dataset
 from pcc_ros.training.objective import evaluate, total_loss
@@ -37,7 +38,7 @@ def _has_bfloat16(device: torch.device) -> bool:
 class Trainer:
     """The three networks, their optimisers, and how far they have come."""
 
-    def __init__(self, dataset: Dataset, recipe: Recipe, device: torch.device) -> None:
+    def __init__(self, dataset: Dataset, recipe: Recipe, device: torch.device, start: Path | None = None) -> None:
         torch.manual_seed(recipe.seed)
         self.recipe, self.device, self.step, self.fast = recipe, device, 0, _has_bfloat16(device)
         self.history: list[dict[str, float]] = []
@@ -50,6 +51,8 @@ class Trainer:
         features, encoder = self.training["features"][:10_000].float(), self.model.encoder
         encoder.mean, encoder.scale = features.mean(dim=0), 1 / (features.std(dim=0) + 0.02)
         encoder.scale[:MEASURES] *= 3  # sixteen among hundreds, and the most telling
+        if start:
+            self.model.load_state_dict(load_weights(start).state_dict())
         self.optimisers = {
             "model": torch.optim.AdamW(self.model.parameters(), betas=(0.9, 0.98), weight_decay=0.1, fused=True),
             "critic": torch.optim.AdamW(self.critic.parameters(), 1e-4, betas=(0.5, 0.999), fused=True),
@@ -123,9 +126,13 @@ class Trainer:
         self.step, self.history = notes["step"], notes["history"]
 
 
-def train(dataset: Dataset, recipe: Recipe, folder: Path, device: torch.device) -> dict[str, float]:
-    """Train, or resume the run in `folder`. Leaves `weights.safetensors` there, and returns the last figures."""
-    trainer, checkpoint = Trainer(dataset, recipe, device), folder / "checkpoint.safetensors"
+def train(dataset: Dataset, recipe: Recipe, folder: Path, device: torch.device, start: Path | None) -> dict[str, float]:
+    """Train from scratch or from the weights `start`, or resume the run in `folder`.
+
+    Leaves `weights.safetensors` there, and returns the last figures.
+    """
+    lineage = {"started_from": load_arrays(start, WEIGHTS)[1]} if start else {}
+    trainer, checkpoint = Trainer(dataset, recipe, device, start), folder / "checkpoint.safetensors"
     if checkpoint.exists():
         trainer.resume(checkpoint)
     recent, started = defaultdict(list), time.process_time()
@@ -138,7 +145,7 @@ def train(dataset: Dataset, recipe: Recipe, folder: Path, device: torch.device) 
                 figures = {name: float(np.mean(values)) for name, values in recent.items()} | trainer.validate()
                 trainer.history.append({"step": trainer.step, "cpu_seconds": time.process_time() - started, **figures})
                 recent, started = defaultdict(list), time.process_time()
-                notes = {"recipe": asdict(recipe), "figures": trainer.history[-1]}
+                notes = {"recipe": asdict(recipe), "figures": trainer.history[-1], **lineage}
                 save_weights(folder / "weights.safetensors", trainer.model, notes)
                 (folder / "history.json").write_text(json.dumps({"version": 1, "history": trainer.history}, indent=1))
                 trainer.save(checkpoint)

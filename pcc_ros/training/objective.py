@@ -123,12 +123,13 @@ def evaluate(model: Model, critic: Discriminator, batch: dict[str, Tensor], surf
     real = _for_judging(truth[:, :, :PATCHES], true_normals(first), centre, size)
     fake = _for_judging(some, normals, centre, size)
 
-    seen, iou, harmed = batch["seen"][objects], torch.zeros_like(encoding.quality), torch.ones_like(encoding.quality)
-    before, iou[objects] = (
-        torch.from_numpy(outline_iou(reach.cpu().numpy(), true_outline.cpu().numpy())).to(iou.device)
-        for reach in (seen, torch.maximum(outline.detach(), seen))
-    )
-    harmed[objects] = (iou[objects] < before - 0.1).float()
+    def iou_of(*reaches: Tensor) -> Tensor:
+        reach = torch.stack(reaches).detach().amax(dim=0).cpu().numpy()
+        return torch.from_numpy(outline_iou(reach, true_outline.cpu().numpy())).to(truth.device)
+
+    iou, scanned = torch.zeros_like(encoding.quality), batch["scanned"][objects]
+    iou[objects] = iou_of(outline, batch["seen"][objects])
+    harmed = (iou_of(outline, scanned) < iou_of(scanned) - 0.1).float()
     box_error = (box - true_box).abs()
     terms = {
         "adversarial": losses.adversarial_loss(critic(fake)),
@@ -139,7 +140,7 @@ def evaluate(model: Model, critic: Discriminator, batch: dict[str, Tensor], surf
         "box": box_error[:, :5].mean(dim=1) / breadth + 0.15 * box_error[:, 5],
         "kind": cross_entropy(encoding.kind, batch["kind"], reduction="none"),
         "quality": binary_cross_entropy_with_logits(encoding.quality[objects], iou[objects], reduction="none"),
-        "harm": binary_cross_entropy_with_logits(encoding.harm[objects], harmed[objects], reduction="none"),
+        "harm": binary_cross_entropy_with_logits(encoding.harm[objects], harmed, reduction="none"),
     }
     return Outcome({name: term.mean() for name, term in terms.items()}, encoding, iou, real, fake.detach())
 
@@ -147,5 +148,5 @@ def evaluate(model: Model, critic: Discriminator, batch: dict[str, Tensor], surf
 def total_loss(terms: dict[str, Tensor], recipe: Recipe) -> Tensor:
     """The weighted sum that encoder and generator descend."""
     weights = {name: getattr(recipe, name) for name in ("adversarial", "normal", "geometric", "local")}
-    weights |= {"outline": 0.5, "box": 0.5, "kind": 0.15, "quality": 0.3, "harm": 0.05}
+    weights |= {"outline": 0.5, "box": 0.5, "kind": 0.15, "quality": 0.3, "harm": 0.1}
     return torch.stack([weights[name] * term for name, term in terms.items()]).sum()

@@ -7,7 +7,7 @@ from pcc_ros.config import check_ranges, tunable
 
 @dataclass(frozen=True)
 class Recipe:
-    """The defaults are those of the shipped model."""
+    """The defaults are those of the shipped model's first stage."""
 
     views: int = tunable(700_000, 100, 1e7, "Clusters to ray-cast for training")
     shapes: int = tunable(200, 2, 5000, "Procedural shapes of each kind")

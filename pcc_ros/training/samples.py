@@ -35,6 +35,10 @@ def _kind(points: Array, hit: Array, bodies: list[Body], preset: Preset) -> tupl
     return MERGED if outside.mean() > 0.1 else "object", body
 
 
+def _reach(view_from_level: Array, points: Array) -> Array:
+    return np.asarray((transform(view_from_level, points)[:, :2].astype(np.float32) @ DIRECTIONS.T).max(axis=0))
+
+
 def _second_look(episode: Episode, rng: Generator) -> tuple[Array, Scan]:
     """World points and scan of the same scene from where the robot was a little earlier."""
     pose = episode.pose.copy()
@@ -47,7 +51,8 @@ def episode_samples(episode: Episode, numbers: Mapping[shapes.Shape, int], rng: 
     """One row for each candidate cluster in a frame.
 
     `features` and `kind` are the encoder's input and label. For an object, `shape` and `view_from_shape` give
-    its true surface and `seen` how far its measured points reach in each of `DIRECTIONS`.
+    its true surface. `seen` is how far the cluster reaches in each of `DIRECTIONS`, and `scanned` how far all the
+    object's returns do.
     """
     preset, pose, rows = PRESETS[episode.preset], episode.pose, defaultdict(list)
     frame = scan(episode.bodies, episode.sensor, pose, rng)
@@ -57,7 +62,8 @@ def episode_samples(episode: Episode, numbers: Mapping[shapes.Shape, int], rng: 
         return {}
     segments, origin = segment(xyz, level, preset, Stopwatch()), pose[:3, 3]
     earlier = _second_look(episode, rng) if rng.random() < 0.12 else None
-    voxels_on = np.bincount(frame.body[segments.source])
+    on_body = frame.body[segments.source]
+    voxels_on = np.bincount(on_body)
     for candidate in np.flatnonzero(screen(segments.candidates, preset) == "").tolist():
         members = segments.members(candidate)
         points, height, hit = segments.points[members], segments.height[members], frame.body[segments.source[members]]
@@ -79,8 +85,9 @@ def episode_samples(episode: Episode, numbers: Mapping[shapes.Shape, int], rng: 
             rows["shape"].append(np.int64(numbers[body.shape] if known else -1))
             view_from_shape = view_from_level @ inverse(rigid(np.eye(3), origin)) @ body.world_from_shape
             rows["view_from_shape"].append(view_from_shape[:3].astype(np.float32))
-            reach = transform(view_from_level, points)[:, :2].astype(np.float32) @ DIRECTIONS.T
-            rows["seen"].append(reach.max(axis=0))
+            rows["seen"].append(_reach(view_from_level, points))
+            whole = np.concatenate([points, segments.points[on_body == main]]) if known else points
+            rows["scanned"].append(_reach(view_from_level, whole))
     return {name: np.array(values) for name, values in rows.items()}
 
 

@@ -37,8 +37,8 @@ def test_outliers_are_those_with_a_far_tenth_neighbour(seed):
 def test_fusion_adds_only_evenly_spaced_inliers_away_from_the_scan():
     sheet = np.c_[np.random.default_rng(0).random((900, 2)), np.zeros(900)]
     measured, generated = sheet[sheet[:, 0] < 0.3], np.vstack([sheet, [(0.5, 0.5, 3)]])
-    added = fuse(generated, measured, 0.05, 1000)
+    added = fuse(generated, measured, 0.05)
     assert (added[:, 2] == 0).all()
     assert min(pdist(added).min(), cdist(added, measured).min()) > 0.049
     assert cdist(sheet, np.vstack([added, measured])).min(axis=1).max() < 0.051
-    assert fuse(generated[:0], measured, 0.05, 1000).shape == (0, 3)
+    assert fuse(generated[:0], measured, 0.05).shape == (0, 3)
