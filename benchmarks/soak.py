@@ -1,6 +1,8 @@
-"""The live node at 30 Hz, through a driver restart, a gap in poses and clock jumps: python benchmarks/soak.py [MINUTES]
+"""The live node at 30 Hz, through a driver restart, a gap in poses and clock jumps.
 
-A camera of 848 x 480 circles a furnished room. The node's data is capped at 2 GB. Needs Linux and ROS 2.
+    python benchmarks/soak.py MINUTES WIDTH HEIGHT
+
+A depth camera circles a furnished room. The node's data is capped at 2 GB. Needs Linux and ROS 2.
 """
 
 import sys
@@ -19,11 +21,10 @@ from pcc_ros.sim.catalogue import catalogue
 from pcc_ros.sim.layouts import Layout, room
 from pcc_ros.sim.world import depth_camera, scan
 
-CAMERA, STEPS = depth_camera(848, 480), 90
-MOUNT = CAMERA.pose((0, 0, 0.5), 0, 0.15)
+STEPS = 90
 
 
-def one_turn():
+def one_turn(camera):
     rng, frames = np.random.default_rng(1), []
     layout = Layout(catalogue(rng, 3), rng)
     layout.reserve(0, 0, (1, 1))
@@ -32,7 +33,7 @@ def one_turn():
         odometry, x, y = Odometry(child_frame_id="base_link"), 0.3 * np.cos(yaw), 0.3 * np.sin(yaw)
         place, turn = odometry.pose.pose.position, odometry.pose.pose.orientation
         place.x, place.y, turn.z, turn.w = x, y, np.sin(yaw / 2), np.cos(yaw / 2)
-        points = scan(layout.bodies, CAMERA, CAMERA.pose((x, y, 0.5), yaw, 0.15), rng).points
+        points = scan(layout.bodies, camera, camera.pose((x, y, 0.5), yaw, 0.15), rng).points
         frames.append((odometry, driver_cloud(points, "camera", 0)))
     return frames
 
@@ -41,8 +42,11 @@ def resident_mb(pid):
     return int(Path(f"/proc/{pid}/statm").read_text().split()[1]) * 4096 / 2**20
 
 
-def main(minutes):
-    frames, mount = one_turn(), [0.0, 0.0, 0.5, *Rotation.from_matrix(MOUNT[:3, :3]).as_quat().tolist()]
+def main(minutes, camera):
+    frames, mount = (
+        one_turn(camera),
+        [0.0, 0.0, 0.5, *Rotation.from_matrix(camera.pose((0, 0, 0.5), 0, 0.15)[:3, :3]).as_quat().tolist()],
+    )
     with harness() as ros:
         arguments = ["--ros-args", "-p", "pose_source:=odometry", "-p", f"mount:={mount}"]
         node = ros.run("prlimit", f"--data={2 << 30}", sys.executable, "-m", "pcc_ros.nodes.completion", *arguments)
@@ -88,4 +92,4 @@ def main(minutes):
 
 
 if __name__ == "__main__":
-    main(float(sys.argv[1]) if len(sys.argv) > 1 else 30.0)
+    main(float(sys.argv[1]), depth_camera(*map(int, sys.argv[2:]))) if len(sys.argv) == 4 else sys.exit(__doc__)

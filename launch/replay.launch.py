@@ -22,8 +22,24 @@ def _player(context: LaunchContext) -> list[RegisterEventHandler]:
     bag = Path(given["bag"]).expanduser()
     if not bag.exists():
         raise FileNotFoundError(f"the bag {bag} does not exist; give its folder or file as bag:=")
-    command = ["ros2", "bag", "play", str(bag), "--clock", "100", "--rate", given["rate"], "--delay", "1"]
-    command += ["--disable-keyboard-controls", *["--loop"] * (given["loop"].lower() == "true")]
+    command = [
+        "ros2",
+        "bag",
+        "play",
+        str(bag),
+        "--clock",
+        "100",
+        "--rate",
+        given["rate"],
+        "--delay",
+        "3",
+    ]  # for discovery
+    command += [
+        "--wait-for-all-acked",
+        "5000",
+        "--disable-keyboard-controls",
+        *["--loop"] * (given["loop"].lower() == "true"),
+    ]
     waiting = len(
         read_settings(Path(given["params_file"]).expanduser() if given.get("params_file") else None).sensors()
     )

@@ -1,4 +1,4 @@
-"""`pcc demo`: a small robot with a LiDAR has to get past a parked car, whose far side it cannot see."""
+"""`pcc demo`: a small robot with a LiDAR has to get past a parked van, whose length it cannot see."""
 
 from dataclasses import replace
 from importlib.util import find_spec
@@ -18,8 +18,8 @@ from pcc_ros.sim.catalogue import procedural
 from pcc_ros.sim.shapes import STUFF
 from pcc_ros.sim.world import Body, block, scan, spinning_lidar
 
-HEIGHT, GOAL = 0.8, np.array([10.5, -0.9])
-_PLACES = (("car", 6.0, 0.0, -1.5), ("van", 9.5, 4.3, -1.1), ("bin", 3.0, -2.4, 0.0), ("bush", 7.5, -4.4, 0.0))
+HEIGHT, GOAL = 0.8, np.array([10.8, -0.3])
+_PLACES = (("car", 5.0, 4.4, -1.3), ("van", 6.6, 0.0, -1.57), ("bin", 1.8, -2.6, 0.0), ("bush", 13.0, 4.6, 0.0))
 _COSTS = {"path without completion": 0.0, "path with completion": PlannerConfig().prediction_cost}
 
 
@@ -27,7 +27,7 @@ def demo_scene() -> tuple[list[Body], Array]:
     """The bodies, and one scan of them in the LiDAR's frame."""
     rng, sensor = np.random.default_rng(3), spinning_lidar(64, (-22, 12))
     bodies = [Body(procedural(name, rng), (x, y, 0), yaw, clear_glass=0.5) for name, x, y, yaw in _PLACES]
-    bodies += [block("ground", (0, 0, -1), (60, 60, 1)), block("wall", (14, 0, 0), (0.3, 14, 2.5))]
+    bodies += [block("ground", (0, 0, -1), (60, 60, 1)), block("wall", (17, 0, 0), (0.3, 14, 2.5))]
     return bodies, scan(bodies, sensor, sensor.pose((0, 0, HEIGHT)), rng).points
 
 

@@ -24,6 +24,7 @@ def draw_scene(
     subject = [clouds[name] for name in ("true shape", "predicted") if len(clouds.get(name, ()))]
     framed = np.concatenate([sensor[None], *(subject or clouds.values())])
     near = framed[np.linalg.norm(framed - sensor, axis=1) <= np.quantile(np.linalg.norm(framed - sensor, axis=1), 0.97)]
+    near = np.concatenate([near, *(np.c_[way, np.zeros(len(way))] for way in (paths or {}).values())])
     low, high = near.min(axis=0), near.max(axis=0)
     margin = (0.1 + 0.15 * (high - low).max()) * np.array([1, 1, 0.3])
     low, high = low - margin, high + margin
@@ -41,9 +42,12 @@ def draw_scene(
     above.plot(*sensor[:2], "k^", label="sensor", zorder=5)
     above.set(xlim=(low[0], high[0]), ylim=(low[1], high[1]))
     oblique.set(xlim=(low[0], high[0]), ylim=(low[1], high[1]), zlim=(low[2], high[2]))
-    oblique.set_box_aspect(high - low, zoom=1.25)
+    oblique.set_box_aspect(high - low, zoom=1.6)
     oblique.view_init(30, -75)
     oblique.set_axis_off()
+    for artist in (*oblique.collections, *oblique.lines):
+        artist.set_clip_on(False)
+        artist.set_in_layout(False)
     legend = figure.legend(loc="outside lower center", ncols=7, frameon=False)
     for handle in legend.legend_handles:
         if handle is not None and hasattr(handle, "set_sizes"):

@@ -57,7 +57,7 @@ class Output:
         for each in sorted(self.scene.objects, key=lambda o: (o.declined is not None, -len(o.measured)))[:MAX_LABELS]:
             centre = np.concatenate([each.measured, each.predicted]).mean(axis=0, keepdims=True)
             yield Label(
-                each.id % 2**31,
+                each.id,
                 "declined" if each.declined else "completed",
                 f"#{each.id} {each.declined or format(each.confidence, '.2f')}",
                 transform(self.sensor_from_scene, centre)[0].tolist(),

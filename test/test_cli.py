@@ -53,7 +53,7 @@ def test_help_loads_nothing_heavy():
 
 
 @pytest.mark.parametrize("with_ros", [True, False])
-def test_the_demo_completes_the_car_and_steers_round_it(request, tmp_path, with_ros):
+def test_the_demo_completes_the_van_and_steers_round_it(request, tmp_path, with_ros):
     if with_ros:
         request.getfixturevalue("ros")
     hide = "" if with_ros else "sys.modules['rclpy'] = None; "  # as on a machine that has none
@@ -64,7 +64,7 @@ def test_the_demo_completes_the_car_and_steers_round_it(request, tmp_path, with_
     assert result.returncode == 0, result.stderr
     lines = result.stdout.splitlines()
     assert ("each as its own process" if with_ros else "No ROS 2 here") in lines[0]
-    assert "completed the car" in result.stdout
+    assert "completed the van" in result.stdout
     assert lines[-3].endswith("runs into a hidden side")
     assert lines[-2].endswith("clear of every object")
     assert (tmp_path / "demo.png").read_bytes().startswith(PNG)

@@ -16,6 +16,7 @@ from pcc_ros.evaluation import datasets, metrics
 from pcc_ros.evaluation.baselines import RIVALS, fill, outline
 from pcc_ros.evaluation.metrics import Figures, Truth, fraction, mean_of, stacked
 from pcc_ros.evaluation.sequences import sequence_figures
+from pcc_ros.recordings.frames import read_folder
 from pcc_ros.result import Scene
 
 REACH = {"lidar": 0.2, "depth_camera": 0.1}
@@ -97,9 +98,9 @@ def evaluate_scans(data: Path, weights: Path | None) -> dict[str, Any]:
         (
             "street_sequence",
             "semantic_kitti",
-            lambda folder: sequence_figures(folder, lidar, 0.3),
+            lambda folder: sequence_figures(read_folder(folder), lidar, 0.3),
         ),
-        ("room_sequence", "room_rgbd", lambda folder: sequence_figures(folder, camera, 0.15)),
+        ("room_sequence", "room_rgbd", lambda folder: sequence_figures(read_folder(folder), camera, 0.15)),
     )
     report = {}
     for name, folder, job in jobs:

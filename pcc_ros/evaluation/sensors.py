@@ -13,10 +13,12 @@ from pcc_ros.completer import Completer
 from pcc_ros.evaluation import metrics
 from pcc_ros.evaluation.baselines import outline
 from pcc_ros.evaluation.scans import REACH, our_figures
+from pcc_ros.evaluation.sequences import sequence_figures
 from pcc_ros.geometry import transform
+from pcc_ros.recordings.frames import Shot
 from pcc_ros.sim.shapes import STUFF, VEHICLES
 from pcc_ros.sim.world import Body, Sensor, depth_camera, scan, solid_state_lidar, spinning_lidar
-from pcc_ros.training.episodes import draw_episode
+from pcc_ros.training.episodes import Episode, draw_episode
 from pcc_ros.training.library import unseen_shapes
 
 SENSORS = {  # with the mount's height and pitch
@@ -56,20 +58,38 @@ def _frame(bodies: list[Body], sensor: Sensor, pose: Any, completer: Completer, 
             )
 
 
+def _approach(episode: Episode, rng: np.random.Generator) -> Iterator[Shot]:
+    """Two seconds at 10 Hz with true poses, at 0.25 m/s on a curve, ending where the episode's sensor stands."""
+    (sensor, height, pitch), (x, y, yaw) = SENSORS["camera at 0.5 m"], _standpoint(episode)
+    for step in range(20):
+        back, turn = 0.025 * (19 - step), yaw - 0.02 * (19 - step)
+        pose = sensor.pose((x - back * np.cos(turn), y - back * np.sin(turn), height), turn, pitch)
+        yield Shot(scan(episode.bodies, sensor, pose, rng).points, pose, 0.1 * step)
+
+
+def _standpoint(episode: Episode) -> tuple[float, float, float]:
+    forward = episode.pose[:3, 2 if episode.sensor.optical else 0]
+    return episode.pose[0, 3], episode.pose[1, 3], np.arctan2(forward[1], forward[0])
+
+
 def evaluate_sensors(data: Path | None, weights: Path | None, scenes: int, seed: int) -> dict[str, Any]:
     """Vehicles in `scenes` streets for each LiDAR, and furniture in as many rooms for each camera."""
     rng, completers = np.random.default_rng((seed, 1)), {name: Completer(name, weights=weights) for name in REACH}
     library, rows, pairs = unseen_shapes(data, rng), defaultdict[str, list[Any]](list), list[Any]()
+    sequences = []
     for number in tqdm(range(2 * scenes), desc="scenes", disable=None):
         indoors = number >= scenes
         episode = draw_episode(library, rng, street_share=float(not indoors))
-        (x, y, _), forward = episode.pose[:3, 3], episode.pose[:3, 2 if episode.sensor.optical else 0]
+        x, y, yaw = _standpoint(episode)
+        if indoors and number % 4 == 0:
+            tracked = sequence_figures(_approach(episode, rng), completers["depth_camera"], 0.15)
+            sequences.append({name: value for name, value in tracked.items() if value is not None})
         for name, (sensor, height, pitch) in SENSORS.items():
             if sensor.optical == indoors:
-                pose = sensor.pose((x, y, height), np.arctan2(forward[1], forward[0]), pitch)
+                pose = sensor.pose((x, y, height), yaw, pitch)
                 for kind, row in _frame(
                     episode.bodies, sensor, pose, completers["depth_camera" if indoors else "lidar"], number
                 ):
                     (rows[name] if kind == "object" else pairs).append(row)
     sensors = {name: {"objects": len(each)} | metrics.mean_of(each) for name, each in rows.items()}
-    return {"sensors": sensors, "calibration": metrics.calibration(pairs)}
+    return {"sensors": sensors, "room_sequences": metrics.mean_of(sequences), "calibration": metrics.calibration(pairs)}

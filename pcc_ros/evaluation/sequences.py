@@ -1,6 +1,6 @@
 """Tracking on a posed sequence: do predictions hold up from other places, and do they stand still?"""
 
-from pathlib import Path
+from collections.abc import Iterable
 
 import numpy as np
 
@@ -9,14 +9,14 @@ from pcc_ros.completer import Completer
 from pcc_ros.evaluation.metrics import FreeSpace, fraction, stacked
 from pcc_ros.evaluation.tallies import Steadiness
 from pcc_ros.geometry import inverse, transform
-from pcc_ros.recordings.frames import read_folder
+from pcc_ros.recordings.frames import Shot
 
 
-def sequence_figures(folder: Path, completer: Completer, margin: float) -> dict[str, float | None]:
-    """Track through a folder of frames, and hold each frame's prediction against the ten before and after it."""
+def sequence_figures(shots: Iterable[Shot], completer: Completer, margin: float) -> dict[str, float | None]:
+    """Track through a sequence, and hold each frame's prediction against the ten before and after it."""
     completer.reset()
     scenes, spaces, steadiness = [], [], Steadiness()
-    for shot in read_folder(folder):
+    for shot in shots:
         scenes.append(completer.complete(*shot))
         spaces.append(FreeSpace(shot.points, margin))
         steadiness.add(scenes[-1])

@@ -54,7 +54,9 @@ class Inbox(Generic[Message]):
         name = frame_name(frame.frame_id)
         if not self._sensor_frame and self._fixed_frame and name == frame_name(self._fixed_frame):
             raise InputError(f"the cloud is already in {name!r}, which hides its viewpoint; set sensor_frame")
-        if len(self._waiting) == _CAPACITY:
+        while self._waiting and (
+            len(self._waiting) == _CAPACITY or frame.arrived - self._waiting[0].arrived > 1.5 * PATIENCE
+        ):
             self._waiting.popleft()
             self.dropped[NO_TRANSFORM if self.trouble else SUPERSEDED] += 1
         self._waiting.append(frame)

@@ -46,6 +46,14 @@ def _named_columns(line: str) -> tuple[list[int], list[float]] | None:
     return [found[axis][1] for axis in "xyz"], [_METRES.get(found[axis][2], 1.0) for axis in "xyz"]
 
 
+def _unit_row(line: str, columns: list[int]) -> list[float] | None:
+    """The units in metres, if this line under the header gives them."""
+    names = [cell.strip("()[]") for cell in _cells(line.lower(), _separator(line))]
+    if len(names) > max(columns) and all(names[k] in _METRES for k in columns):
+        return [_METRES[names[k]] for k in columns]
+    return None
+
+
 def _values(lines: list[tuple[int, str]], columns: list[int]) -> Iterator[float]:
     separator, marks = _separator(lines[0][1]), set[str]()
     width = len(_cells(lines[0][1], separator))
@@ -80,9 +88,11 @@ def read_table(content: bytes) -> Array:
     if first is None:
         raise ValueError("no line near its top holds three numbers")
     rows = [(number, line) for number, line in lines[first:] if not line.lstrip().startswith(("#", "//"))]
+    columns, units = header or ([0, 1, 2], [1.0] * 3)
+    if header and rows and (below := _unit_row(rows[0][1], columns)):
+        rows, units = rows[1:], below
     if not rows:
         return np.empty((0, 3))
-    columns, units = header or ([0, 1, 2], [1.0] * 3)
     points = np.fromiter(_values(rows, columns), float).reshape(-1, 3)
     cells, above = _cells(rows[0][1], _separator(rows[0][1])), head[first - 1][1] if first else ""
     titles = _cells(above.strip("#/ "), _separator(above))

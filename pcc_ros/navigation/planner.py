@@ -24,15 +24,20 @@ class PlanningError(Exception):
 
 
 def prediction_costs(layers: Layers, config: PlannerConfig) -> Array:
-    """The confidence that the robot, centred in each cell, would touch something hidden."""
+    """The confidence that the robot, centred in each cell, would touch or graze something hidden."""
     return spread(layers.predicted, config.robot_radius / config.resolution, BERTH / config.resolution)
 
 
 def _costs(layers: Layers, start: tuple[int, int], config: PlannerConfig) -> Array:
     radius, berth = config.robot_radius / config.resolution + 1, BERTH / config.resolution  # a cell more, for rounding
     room = (radius + berth) * (1 - spread(layers.occupied.astype(np.float32), 0, radius + berth))
-    costs = 1 + _NEAR_OBSTACLE_COST * ((radius + berth - room) / berth) ** 2
-    costs += config.prediction_cost * prediction_costs(layers, config)
+    closeness, costs = (radius + berth - room) / berth, np.ones_like(room)
+    if config.prediction_cost:
+        # Only touching a prediction is dear. Passing close by one must cost no more than passing a real obstacle, or
+        # the robot would shun real gaps for long ways round through unseen space.
+        closeness = np.maximum(closeness, prediction_costs(layers, config))
+        costs += config.prediction_cost * spread(layers.predicted, max(radius - 2, 0), 1.0)
+    costs += _NEAR_OBSTACLE_COST * closeness**2
     if config.unknown_cost:
         costs += np.float32(config.unknown_cost) * ~layers.free
     costs[room < radius] = np.inf

@@ -113,7 +113,7 @@ class CompletionNode(WorkingNode):
         if inbox.trouble and (inbox.posed or rate == 0):
             return DiagnosticStatus.ERROR, f"dropping frames that have no transform: {inbox.trouble}"
         if not self._floor_found:
-            hint = "tilt the sensor down, and check that preset and fixed_frame suit it"
+            hint = "tilt the sensor down, check preset and fixed_frame, and set sensor_frame if clouds were moved"
             return DiagnosticStatus.WARN, f"no floor in view, so all points are obstacles and none is completed; {hint}"
         if self._completer.device_fault:
             return DiagnosticStatus.WARN, self._completer.device_fault

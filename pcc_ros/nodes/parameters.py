@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from rcl_interfaces.msg import ParameterDescriptor, SetParametersResult
+from rcl_interfaces.msg import FloatingPointRange, ParameterDescriptor, SetParametersResult
 from rclpy.node import Node
 from rclpy.parameter import Parameter
 
@@ -17,6 +17,7 @@ class Parameters:
     def __init__(self, node: Node, options: Sequence[Option], on_change: Callable[[dict[str, Any]], None]) -> None:
         self.values: dict[str, Any] = {}
         self._node, self._on_change, self._options = node, on_change, dict[str, Option]()
+        self._given = node._parameter_overrides  # rclpy has no public view of these
         self.declare(options)
 
     def __getitem__(self, name: str) -> Any:
@@ -31,16 +32,20 @@ class Parameters:
                 read_only=not option.live,
                 dynamic_typing=True,
             )
-            default = list(option.default) if isinstance(option.default, tuple) else option.default
-            self.values[option.name] = option.checked(
-                self._node.declare_parameter(option.name, default, descriptor).value
+            if option.range and isinstance(option.default, float):
+                descriptor.floating_point_range = [
+                    FloatingPointRange(from_value=option.range[0], to_value=option.range[1])
+                ]
+            given = self._given.get(option.name)
+            self.values[option.name] = value = option.checked(option.default if given is None else given.value)
+            self._node.declare_parameter(
+                option.name, list(value) if isinstance(value, tuple) else value, descriptor, ignore_override=True
             )
             self._options[option.name] = option
 
     def seal(self) -> None:
         """Refuse what was given but never declared, and start accepting changes."""
-        given = self._node._parameter_overrides  # rclpy has no public view of these
-        refuse_unknown(self._node.get_name(), given, list(self._options))
+        refuse_unknown(self._node.get_name(), self._given, list(self._options))
         self._node.add_on_set_parameters_callback(self._set)
 
     def _set(self, parameters: list[Parameter]) -> SetParametersResult:

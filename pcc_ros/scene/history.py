@@ -16,7 +16,7 @@ _KEYFRAMES = 4
 _KEYFRAME_PERIOD = 0.4  # seconds
 _MAX_GAP = 10.0  # seconds between frames; more is a jump of the clock
 _DRIFT = 0.15  # metres of error in a pose, for each metre driven
-_SIDES = np.array([(1.0, 0, 0), (-1, 0, 0), (0, 1, 0), (0, -1, 0)])
+_SIDES = np.array([np.multiply(side, share) for side in ((1, 0, 0), (0, 1, 0)) for share in np.linspace(-1, 1, 8)])
 _MAX_SPEED = 45.0  # metres a second
 _MAX_TURN_RATE = 2 * np.pi  # radians a second
 

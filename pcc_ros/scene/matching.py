@@ -1,35 +1,30 @@
 """Pairing this frame's clusters with the tracks of earlier ones, by their boxes from above."""
 
 import numpy as np
+from scipy.spatial import KDTree
 
-from pcc_ros.arrays import Array, kernel
+from pcc_ros.arrays import Array
+
+_NEAREST = 10  # tracks tried for each cluster
 
 
-@kernel
 def _overlaps(boxes: Array, others: Array, margin: float) -> tuple[Array, Array]:
     """The pairs of boxes that mostly overlap once grown by `margin`, and the IoU of each pair."""
-    pairs, scores = np.empty((8 * len(boxes), 2), np.int64), np.empty(8 * len(boxes))
-    count = 0
-    for i in range(len(boxes)):
-        x0, y0, x1, y1 = boxes[i]
-        first, area = count, (x1 - x0 + 2 * margin) * (y1 - y0 + 2 * margin)
-        for j in range(len(others)):
-            width = min(x1, others[j, 2]) - max(x0, others[j, 0]) + 2 * margin
-            if width <= 0:
-                continue
-            shared = width * (min(y1, others[j, 3]) - max(y0, others[j, 1]) + 2 * margin)
-            other = (others[j, 2] - others[j, 0] + 2 * margin) * (others[j, 3] - others[j, 1] + 2 * margin)
-            score = shared / (area + other - shared)
-            if shared > 0.25 * min(area, other) and score > 0.06:
-                at = count if count < first + 8 else first + int(scores[first:count].argmin())
-                if at == count or score > scores[at]:
-                    pairs[at, 0], pairs[at, 1], scores[at] = i, j, score
-                    count = max(count, at + 1)
-    return pairs[:count], scores[:count]
+    count = min(_NEAREST, len(others))
+    near = KDTree(others[:, :2] + others[:, 2:]).query(boxes[:, :2] + boxes[:, 2:], count)[1]
+    pairs = np.c_[np.repeat(np.arange(len(boxes)), count), np.ravel(near)]
+    a, b = boxes[pairs[:, 0]], others[pairs[:, 1]]
+    shared = (np.minimum(a[:, 2:], b[:, 2:]) - np.maximum(a[:, :2], b[:, :2]) + 2 * margin).clip(0).prod(axis=1)
+    area, other = ((each[:, 2:] - each[:, :2] + 2 * margin).prod(axis=1) for each in (a, b))
+    scores = shared / (area + other - shared)
+    close = (shared > 0.25 * np.minimum(area, other)) & (scores > 0.06)
+    return pairs[close], scores[close]
 
 
 def match(boxes: Array, completed: Array, others: Array, others_completed: Array, margin: float) -> dict[int, int]:
     """The track of each cluster that has one, best overlap first. Two completed objects pair before any others."""
+    if len(boxes) == 0 or len(others) == 0:
+        return {}
     pairs, scores = _overlaps(boxes, others, margin)
     scores *= np.where(completed[pairs[:, 0]] & others_completed[pairs[:, 1]], 4, 1)
     track_of: dict[int, int] = {}

@@ -18,6 +18,7 @@ from pcc_ros.scene.segment import Segments
 from pcc_ros.scene.visibility import depth_beyond
 
 MAX_UNSEEN = 512  # tracks kept while out of view
+_MAX_ID = 2**31 - 1  # ids wrap round to fit a marker's
 _MAX_EVIDENCE = 6000  # points a track
 _MOVED = 0.3  # an object has moved once this share of it lies where another frame saw nothing
 _SURE, _MAX_SUPPORT = 0.75, 10
@@ -84,7 +85,7 @@ class Tracker:
         wanted = {}
         for k, cluster in enumerate(clusters):
             track = self._seen[cluster] = tracks[track_of[k]] if k in track_of else Track(self._next_id, boxes[k], 0.0)
-            self._next_id += k not in track_of
+            self._next_id = self._next_id if k in track_of else self._next_id % _MAX_ID + 1
             cluster.id, track.box, track.seen_at = track.id, boxes[k], look.stamp
             if track.body is not None or cluster.declined is None:
                 track.body = body = self._observe(track.body, cluster, segments, look)
@@ -126,7 +127,7 @@ class Tracker:
         return contradicted or len(body.evidence) > 1.3 * body.drawn_from or cluster.confidence > body.confidence + 0.04
 
     def _stands(self, body: Body, look: Look) -> bool:
-        """Whether a body outlasts a frame that does not complete it. A frame that has it in plain view wears it down."""
+        """Whether a body outlasts a frame that does not complete it. One that has it in plain view wears it down."""
         if body.moving or look.stamp - body.accepted_at > self._memory:
             return False
         contradicted, confirmed = look.judge(body.evidence, body.seen_from, self._preset)

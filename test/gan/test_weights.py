@@ -10,12 +10,13 @@ from pcc_ros.io.store import load_arrays, save_arrays
 from pcc_ros.training.recipe import Recipe
 
 
-def test_the_shipped_weights_are_small_and_carry_the_default_recipe():
+def test_the_shipped_weights_are_small_and_carry_their_recipe():
     notes = load_arrays(SHIPPED, FORMAT)[1]
     assert SHIPPED.stat().st_size < 10e6
-    assert notes["recipe"] == asdict(Recipe())
-    assert notes["figures"]["step"] == Recipe().steps
-    assert notes["recipe"]["adversarial"] > 0
+    assert notes["started_from"]["recipe"] == asdict(Recipe())
+    for stage in (notes, notes["started_from"]):
+        assert stage["figures"]["step"] == stage["recipe"]["steps"]
+        assert stage["recipe"]["adversarial"] > 0
 
 
 def test_weights_survive_a_round_trip(tmp_path):

@@ -20,6 +20,7 @@ SAME = {
     "CloudCompare": "//X Y Z Intensity\n1.5 -2 3 1\n4 5 -6.25 1\n",
     "millimetres": "X (mm),Y (mm),Z (mm)\n1500,-2000,3000\n4000,5000,-6250\n",
     "units after spaces": "x [cm] y [cm] z [cm]\n150 -200 300\n400 500 -625\n",
+    "a row of units": "x;y;z\n[cm];[cm];[cm]\n150;-200;300\n400;500;-625\n",
     "prefixed names": "pos_x_m,pos_y_m,pos_z_m\n1.5,-2,3\n4,5,-6.25\n",
     "missing returns and comments": "x,y,z\n1.5,-2,3\n# next ring\nNaN,nan,nan\n1,,\n4,5,-6.25E+00\n",
 }

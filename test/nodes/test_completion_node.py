@@ -130,12 +130,12 @@ def test_it_says_why_nothing_comes_out_and_lives_through_bad_frames_and_a_new_dr
     ros.until(client.service_is_ready)
     changes = [
         Parameter(name, value=value).to_parameter_msg()
-        for name, value in (("max_range", -1.0), ("preset", "x"), ("max_range", 5))
+        for name, value in (("max_range", -1), ("preset", "x"), ("max_range", 5))
     ]
     answer = client.call_async(SetParameters.Request(parameters=changes))
     ros.until(answer.done)
     assert [result.successful for result in answer.result().results] == [False, False, True]
-    assert "max_range is -1.0; give a number from 0 to 1000" in answer.result().results[0].reason
+    assert "max_range is -1; give a number from 0 to 1000" in answer.result().results[0].reason
     ros.until(lambda: predicted[-1].width == 0, lambda: lossy.publish(driver_cloud(SMALL, "lidar", 4.0)))
 
 
@@ -147,6 +147,7 @@ NO_CUDA = pytest.mark.skipif(torch.cuda.is_available(), reason="needs a machine 
     [
         pytest.param({"device": "cuda"}, "no CUDA device", marks=NO_CUDA),
         ({"weights": "/nowhere.safetensors"}, "/nowhere.safetensors does not exist"),
+        ({"memory": 99.0}, "memory is 99.0; give a number from 0 to 60"),
         ({"max_rang": 5.0}, "did you mean max_range"),
     ],
 )

@@ -7,6 +7,7 @@ from pcc_ros.evaluation.baselines import outline
 from pcc_ros.evaluation.metrics import FreeSpace, overlap, within
 from pcc_ros.geometry import inverse, rigid, transform
 from pcc_ros.scene.tracks import MAX_UNSEEN
+from pcc_ros.sim.world import block
 from scenes import CAMERA, LIDAR, body, inside, iou, look, main_object
 
 CAR = body("car", 10, 3, np.pi / 2)
@@ -92,3 +93,20 @@ def test_memory_is_bounded_on_a_long_drive_and_with_a_clock_that_stands_still(li
     assert len(tracker._unseen) <= MAX_UNSEEN
     assert len(tracker.history.looks()) <= 5
     assert all(len(track.body.evidence) <= 6000 for track in tracker._seen.values() if track.body)
+
+
+def test_ids_wrap_round_before_they_overflow_a_message(lidar):
+    lidar._tracker._next_id = 2**31 - 1
+    assert max(each.id for each in frame(lidar, [CAR, body("car", 10, -5)], 0.0).objects) == 2**31 - 1
+    assert lidar._tracker._next_id < 10
+
+
+def test_a_standing_chair_is_not_taken_to_move_when_odometry_drifts(camera):
+    chair = body("chair", 2.5, 0, 2.0)
+    for step in range(5):
+        points, pose, _ = look(
+            [chair, block("wall", (5, 0, 0), (0.2, 9, 2.5))], CAMERA, (0.3 * step, 0, 0.5), pitch=0.1
+        )
+        camera.complete(points, rigid(np.eye(3), (0, 0.02 * step, 0)) @ pose, 0.5 * step)
+    away, pose, _ = look([], CAMERA, (1.2, 0, 0.5), np.pi / 2, 0.1)
+    assert inside(camera.complete(away, pose, 2.5).predicted, chair, 0.2).sum() > 30

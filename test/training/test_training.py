@@ -10,6 +10,7 @@ import trimesh
 from pcc_ros import Completer, InputError
 from pcc_ros.cli import main
 from pcc_ros.evaluation.metrics import within
+from pcc_ros.gan.weights import SHIPPED, load_weights
 from pcc_ros.geometry import transform
 from pcc_ros.training.dataset import prepare
 from pcc_ros.training.episodes import Episode
@@ -105,3 +106,11 @@ def test_pcc_train_writes_weights_that_load(run, tmp_path, capsys):
 def test_pcc_train_says_what_it_lacks(tmp_path, capsys, arguments, words):
     assert main(["train", "--out", str(tmp_path), "--shapes=2", *arguments]) == 1
     assert words in capsys.readouterr().err
+
+
+def test_fine_tuning_starts_from_the_weights_given(run):
+    trainer = Trainer(prepare(None, run / "views", TINY, 1), TINY, CPU, SHIPPED)
+    assert all(
+        torch.equal(value, trainer.model.state_dict()[name])
+        for name, value in load_weights(SHIPPED).state_dict().items()
+    )
