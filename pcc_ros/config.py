@@ -41,7 +41,7 @@ class Config:
     max_range: float = tunable(
         0.0, 0.0, 1000.0, "Ignore returns farther than this, in metres; 0 takes the preset's range"
     )
-    min_confidence: float = tunable(0.6, 0.0, 1.0, "Decline objects whose confidence is below this")
+    min_confidence: float = tunable(0.66, 0.0, 1.0, "Decline objects whose confidence is below this")
     memory: float = tunable(5.0, 0.0, 60.0, "Keep the prediction of an object out of view this long, in seconds")
     self_box: tuple[float, ...] = tunable(
         (0.0,) * 6,

@@ -4,8 +4,8 @@ import numpy as np
 
 from pcc_ros.arrays import Array, kernel
 from pcc_ros.config import Preset
-from pcc_ros.gan.inference import Code, Network
-from pcc_ros.gan.views import describe
+from pcc_ros.gan.inference import Assessment, Code, Network
+from pcc_ros.gan.views import Views, describe
 from pcc_ros.scene.clusters import choose
 from pcc_ros.scene.objects import Cluster, bounding_boxes, wall_clusters
 from pcc_ros.scene.screen import KINDS, NO_FLOOR, UNFAMILIAR, WALL, screen
@@ -22,14 +22,12 @@ def select(
     reasons = screen(candidates, preset) if segments.floor_found else np.full(len(candidates.start), NO_FLOOR, object)
     shown = np.flatnonzero(reasons == "")
     spans = np.c_[candidates.start, candidates.end][shown]
-    assessment = network.assess(
-        describe(segments.points, segments.height, candidates.order, spans, segments.image, preset)
-    )
+    views = describe(segments.points, segments.height, candidates.order, spans, segments.image, preset)
+    assessment = network.assess(views)
 
     confidence = np.zeros(len(reasons))
     confidence[shown] = assessment.confidence
-    # The risk allowed follows from the one setting: 16% at the default confidence of 0.6.
-    accepted = (assessment.confidence >= min_confidence) & (assessment.risk <= (1 - min_confidence) ** 2)
+    accepted = _accepted(assessment, views, min_confidence)
     reasons[shown] = np.where(accepted, "", _REASONS[assessment.kind])
     chosen = choose(candidates, np.where(reasons == "", confidence, 0.0))
 
@@ -38,6 +36,17 @@ def select(
     codes = {each: assessment.code(row) for each, row in zip(clusters, rows, strict=True) if each.declined is None}
     clusters = _absorb_parts(clusters, codes, segments.points, preset)
     return clusters + wall_clusters(segments, WALL), {each: codes[each] for each in clusters if each in codes}
+
+
+def _accepted(assessment: Assessment, views: Views, min_confidence: float) -> Array:
+    """Confident enough, and worth the risk. A scan that shows most of the footprint already has little to gain.
+
+    The risk allowed follows from the one setting: at its default 7%, or 16% where much is hidden.
+    """
+    box, (half_length, half_width) = assessment.codes.box, views.features[:, :2].T
+    much_hidden = 4 * half_length * half_width < 0.6 * (box[:, 2] - box[:, 0]) * (box[:, 3] - box[:, 1])
+    allowed = (1 - min_confidence) ** np.where(much_hidden, 1.7, 2.5)
+    return np.asarray((assessment.confidence >= min_confidence) & (assessment.risk <= allowed))
 
 
 def reconsider(

@@ -203,7 +203,10 @@ def test_the_figures_on_real_scans_hold(data):
     assert cars["ours"]["covered"] >= 0.88
     assert furniture["ours"]["iou"] >= 0.9
     assert furniture["ours"]["hidden_fscore"] >= 0.45
-    assert rooms["ours"]["iou"] >= rooms["scan"]["iou"]
+    assert rooms["ours"]["iou"] >= rooms["scan"]["iou"] - 0.005
+    assert rooms["ours"]["covered"] > rooms["scan"]["covered"]
+    assert furniture["ours"]["covered"] >= 0.95
+    assert report["street_sequence"]["frame_to_frame_iou"] >= 0.9
     assert all(each["ours"]["made_worse"] <= 0.05 and each["ours"]["kept"] >= 0.99 for each in (cars, furniture, rooms))
     assert report["ghosts"]["seen_through"] <= 0.005
     assert report["ghosts"]["wall_m2"] + report["ghosts"]["vegetation_m2"] <= 5

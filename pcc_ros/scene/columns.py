@@ -10,7 +10,7 @@ from pcc_ros.config import Preset
 from pcc_ros.scene.ground import range_noise
 
 HEAD_HEIGHT = 2.0
-MARGIN = 6  # empty cells around the grid, so that neighbours can be read without a bounds test
+MARGIN = 9  # empty cells around the grid, so that neighbours can be read without a bounds test
 
 
 class Columns(NamedTuple):
