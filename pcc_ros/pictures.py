@@ -17,16 +17,17 @@ _MOST = 40_000  # points drawn of each kind
 def draw_scene(
     path: Path, clouds: Mapping[str, Array], sensor: Array, paths: Mapping[str, Array] | None = None
 ) -> None:
-    """Z-up clouds, named as in `COLOURS`, from above and in 3D. The view is framed on what was completed."""
+    """Z-up clouds, named as in `COLOURS`, from above and in 3D. The far returns are left out of the view."""
     figure = Figure((13, 5.2), layout="constrained")
     above: Any = figure.add_subplot(1, 2, 1, title="From above", xlabel="x (m)", ylabel="y (m)", aspect="equal")
     oblique: Any = figure.add_subplot(1, 2, 2, title="In 3D", projection="3d", computed_zorder=False)
-    subject = [clouds[name] for name in ("true shape", "predicted") if len(clouds.get(name, ()))]
-    framed = np.concatenate([sensor[None], *(subject or clouds.values())])
-    near = framed[np.linalg.norm(framed - sensor, axis=1) <= np.quantile(np.linalg.norm(framed - sensor, axis=1), 0.97)]
-    near = np.concatenate([near, *(np.c_[way, np.zeros(len(way))] for way in (paths or {}).values())])
-    low, high = near.min(axis=0), near.max(axis=0)
-    margin = (0.1 + 0.15 * (high - low).max()) * np.array([1, 1, 0.3])
+    near = [sensor[None], clouds["predicted"], clouds.get("true shape", sensor[None])]
+    if "true shape" not in clouds and len(measured := np.concatenate([clouds["measured"], clouds["ground"]])):
+        distance = np.linalg.norm(measured - sensor, axis=1)
+        near.append(measured[distance <= np.quantile(distance, 0.7)])
+    framed = np.concatenate([*near, *(np.c_[way, np.zeros(len(way))] for way in (paths or {}).values())])
+    low, high = framed.min(axis=0), framed.max(axis=0)
+    margin = (0.1 + 0.1 * (high - low).max()) * np.array([1, 1, 0.3])
     low, high = low - margin, high + margin
     for name, colour in COLOURS.items():
         if name in clouds:
@@ -42,7 +43,7 @@ def draw_scene(
     above.plot(*sensor[:2], "k^", label="sensor", zorder=5)
     above.set(xlim=(low[0], high[0]), ylim=(low[1], high[1]))
     oblique.set(xlim=(low[0], high[0]), ylim=(low[1], high[1]), zlim=(low[2], high[2]))
-    oblique.set_box_aspect(high - low, zoom=1.6)
+    oblique.set_box_aspect(high - low, zoom=1.4)
     oblique.view_init(30, -75)
     oblique.set_axis_off()
     for artist in (*oblique.collections, *oblique.lines):

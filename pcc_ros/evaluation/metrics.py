@@ -88,6 +88,7 @@ class FreeSpace:
     """What one raw scan saw through, judged from its rays alone and independently of the pipeline."""
 
     def __init__(self, returns: Array, margin: float) -> None:
+        returns = returns[returns.any(axis=1)]
         self._ranges, self._margin = np.linalg.norm(returns, axis=1), margin
         self._rays = KDTree(returns / self._ranges[:, None])
 

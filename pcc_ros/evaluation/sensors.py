@@ -59,10 +59,10 @@ def _frame(bodies: list[Body], sensor: Sensor, pose: Any, completer: Completer, 
 
 
 def _approach(episode: Episode, rng: np.random.Generator) -> Iterator[Shot]:
-    """Two seconds at 10 Hz with true poses, at 0.25 m/s on a curve, ending where the episode's sensor stands."""
+    """Two seconds at 10 Hz with true poses, at 0.2 m/s on a curve through the episode's viewpoint."""
     (sensor, height, pitch), (x, y, yaw) = SENSORS["camera at 0.5 m"], _standpoint(episode)
     for step in range(20):
-        back, turn = 0.025 * (19 - step), yaw - 0.02 * (19 - step)
+        back, turn = 0.02 * (10 - step), yaw - 0.02 * (10 - step)
         pose = sensor.pose((x - back * np.cos(turn), y - back * np.sin(turn), height), turn, pitch)
         yield Shot(scan(episode.bodies, sensor, pose, rng).points, pose, 0.1 * step)
 

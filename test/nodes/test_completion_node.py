@@ -35,7 +35,7 @@ SMALL = STREET[::3]
 
 @pytest.mark.parametrize(
     ("preset", "path"),
-    [("lidar", "semantic_kitti/velodyne/000000.bin"), ("depth_camera", "kinect/milk_cartoon_all_small_clorox.pcd")],
+    [("lidar", "semantic_kitti/velodyne/000000.bin"), ("depth_camera", "kinect/capture0005.pcd")],
 )
 def test_real_frames_come_back_completed(ros, data, completers, preset, path):
     points, node = read_cloud(data / path), ros.start("completion", {"preset": preset})
@@ -56,7 +56,7 @@ def test_real_frames_come_back_completed(ros, data, completers, preset, path):
         ("kind", 2),
     ]
     scene = completers[preset].complete(points)
-    assert len(scene.predicted) > 10
+    assert len(scene.predicted) > 50
     assert within(xyz_of(predicted), scene.predicted, 1e-3).mean() > 0.98
     assert predicted.width == pytest.approx(len(scene.predicted), rel=0.02)
     assert np.array_equal(xyz_of(completed)[fields_of(completed)["kind"] == 2], xyz_of(predicted))
