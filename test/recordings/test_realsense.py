@@ -10,7 +10,7 @@ from pcc_ros import InputError
 from pcc_ros.evaluation.replay import Replay, replay
 from pcc_ros.io import realsense
 
-rs = pytest.importorskip("pyrealsense2", reason="pyrealsense2 has no wheel for this machine")
+rs = pytest.importorskip("pyrealsense2", reason="needs pyrealsense2 and libusb-1.0-0", exc_type=ImportError)
 
 
 class Camera:
