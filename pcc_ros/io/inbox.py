@@ -57,8 +57,7 @@ class Inbox(Generic[Message]):
         while self._waiting and (
             len(self._waiting) == _CAPACITY or frame.arrived - self._waiting[0].arrived > 1.5 * PATIENCE
         ):
-            self._waiting.popleft()
-            self.dropped[NO_TRANSFORM if self.trouble else SUPERSEDED] += 1
+            self._drop(1, NO_TRANSFORM if self.trouble else SUPERSEDED)
         self._waiting.append(frame)
 
     def take(self, now: float) -> tuple[Frame[Message], Placement] | None:

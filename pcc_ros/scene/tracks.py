@@ -123,8 +123,8 @@ class Tracker:
     @staticmethod
     def _is_stale(body: Body, cluster: Cluster) -> bool:
         """A prediction stands until there is a reason to change it, so that outlines do not flicker."""
-        contradicted = len(body.predicted) <= 0.7 * body.drawn
-        return contradicted or len(body.evidence) > 1.3 * body.drawn_from or cluster.confidence > body.confidence + 0.04
+        outgrown = len(body.evidence) > 1.3 * body.drawn_from
+        return _is_contradicted(body) or outgrown or cluster.confidence > body.confidence + 0.04
 
     def _stands(self, body: Body, look: Look) -> bool:
         """Whether a body outlasts a frame that does not complete it. One that has it in plain view wears it down."""
@@ -141,7 +141,7 @@ class Tracker:
         if not evidence_fits:  # it took in a neighbour, or the pose drifted
             body.evidence = segments.points[cluster.members] + origin
         body.drawn_from = len(body.evidence)
-        if len(body.predicted) > 0.7 * body.drawn and body.confidence >= cluster.confidence:
+        if not _is_contradicted(body) and body.confidence >= cluster.confidence:
             return
         predicted = cluster.predicted + origin
         for witness in body.witnesses:
@@ -189,3 +189,8 @@ class Tracker:
             return bool((shared > 0.6 * np.prod(box[2:] - box[:2])).any())
 
         return [track for track in unseen if track.body is None or not is_double(track.box)][:MAX_UNSEEN]
+
+
+def _is_contradicted(body: Body) -> bool:
+    """Whether too little of the prediction has outlasted later views."""
+    return len(body.predicted) <= 0.7 * body.drawn
