@@ -10,6 +10,7 @@ from launch.actions import DeclareLaunchArgument, OpaqueFunction
 from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 
+from pcc_ros.config import FOR_PLANNING
 from pcc_ros.io.settings import read_settings
 
 REALSENSE_POINTS = "/camera/camera/depth/color/points"
@@ -71,7 +72,8 @@ def _nodes(context: LaunchContext) -> list[Node]:
     sensors = settings.sensors()
     if len(sensors) > 1 and overrides.keys() & {"input", "preset"}:
         raise ValueError(f"params_file lists the sensors {sensors}; set input and preset for each of them there")
-    completions = {name: {"input": REALSENSE_POINTS} | settings.of(name) | overrides for name in sensors}
+    defaults = {"input": REALSENSE_POINTS, **(FOR_PLANNING if on & {"planner", "nav2"} else {})}
+    completions = {name: defaults | settings.of(name) | overrides for name in sensors}
     nodes = [node("completion_node", name, parameters) for name, parameters in completions.items()]
     if "realsense" in on:
         topic = [("points", completions[sensors[0]]["input"])]

@@ -9,6 +9,8 @@ from typing import Any, NamedTuple, TypeVar
 from pcc_ros.errors import InputError
 
 DEVICES = ("auto", "cpu", "cuda")
+# What completion gives a planner, which weighs each prediction by its confidence and must not forget it on turning.
+FOR_PLANNING: Mapping[str, Any] = {"min_confidence": 0.3, "memory": 30.0}
 MAX_POINTS = 20_000_000  # a frame; a 4K depth image has 8.3 million
 
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from pcc_ros.arrays import Array
 from pcc_ros.completer import Completer
+from pcc_ros.config import FOR_PLANNING, Config
 from pcc_ros.evaluation import baselines
 from pcc_ros.evaluation.courses import Course
 from pcc_ros.navigation.grid import Grid, Layers
@@ -38,8 +39,8 @@ class Run(NamedTuple):
 
 
 @cache
-def _completer(preset: str, weights: Path | None) -> Completer:
-    return Completer(preset, "cpu", weights)
+def _completer(preset: str, weights: Path | None, config: Config) -> Completer:
+    return Completer(preset, "cpu", weights, config)
 
 
 class _Guess:
@@ -80,11 +81,10 @@ def drive(course: Course, method: str, setting: float, weights: Path | None) -> 
     """Drive from start to goal. `setting` is the rival's one tunable."""
     robot, rng = course.robot, np.random.default_rng(0)
     config = replace(robot.config, unknown_cost=setting) if method == "unknown" else robot.config
-    grid, completer, guess = (
-        Grid(config),
-        _completer(robot.preset, weights),
-        _Guess(method, setting, course.truth.window.shape),
-    )
+    grid, guess = Grid(config), _Guess(method, setting, course.truth.window.shape)
+    # The box rival fits the clusters that the network picks. The others need none to be completed.
+    settings = {"ours": Config(**FOR_PLANNING), "box": Config()}.get(method, Config(min_confidence=1.0))
+    completer = _completer(robot.preset, weights, settings)
     grid.centre_on(np.zeros(2))
     completer.reset()
     position, heading = course.start, float(np.arctan2(*(course.goal - course.start)[::-1]))
@@ -103,6 +103,9 @@ def drive(course: Course, method: str, setting: float, weights: Path | None) -> 
                 confidence = np.repeat([o.confidence for o in scene.objects], [len(o.predicted) for o in scene.objects])
                 grid.set_predictions("", scene.predicted, confidence)
             layers = grid.layers()
+            if method == "perfect":  # a completion that cannot be bettered: the true body of all that any ray has met
+                known = course.truth.occupied & np.isin(course.nearest, list(met))
+                layers = layers._replace(predicted=known.astype(np.float32))
             if method in ("inflation", "shadow", "box"):
                 layers = layers._replace(
                     predicted=guess(layers, scene, config.robot_height) * np.float32(_RIVAL_CONFIDENCE)

@@ -92,9 +92,9 @@ def evaluate_navigation(
         for (name, _), runs in swept.items():
             sweep.setdefault(name, []).append(_summary(runs, swept["oracle", 0], intervals=False))
         chosen = [(name, _entered(sweep[name], sweep["ours"][0])) for name in SETTINGS]
-        results = run(0, episodes, [_FIXED[0], *chosen, *_FIXED[1:]], "benchmark")
+        results = run(0, episodes, [_FIXED[0], *chosen, *_FIXED[1:], ("perfect", 0)], "benchmark")
 
-    oracle, places = results["oracle", 0], np.resize(PLACES, episodes)
+    oracle, perfect, places = results["oracle", 0], results.pop(("perfect", 0)), np.resize(PLACES, episodes)
     return {
         "episodes": episodes,
         "methods": {
@@ -102,6 +102,7 @@ def evaluate_navigation(
             | ({"setting": list(SETTINGS[name][k])} if name in SETTINGS else {})
             for (name, k), runs in results.items()
         },
+        "perfect_completion": _summary(perfect, oracle, intervals=True),
         "conflict_rate_by_place": {
             name: {
                 str(p): _summary(runs[places == p], oracle[places == p], False)["conflict_rate"]

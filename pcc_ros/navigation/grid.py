@@ -14,7 +14,7 @@ from pcc_ros.navigation.raster import Window, spread
 from pcc_ros.navigation.rays import Rays, index_rays, mark_free, passed_through
 from pcc_ros.scene.thin import thin
 
-UNKNOWN, FREE, OCCUPIED = -1, 0, 100
+UNKNOWN, OCCUPIED = -1, 100
 _LOW = 0.3  # metres; a ray lower than this shows the cell under it to be free
 _GROUND_CELLS = 20  # across the window, for the height of the ground
 _PREDICTED_RADIUS = 0.08  # metres; closes the gaps between predicted points

@@ -12,6 +12,7 @@ NO_POSE, STALE_INPUT, GOAL_BLOCKED, NO_ROUTE = "no pose", "stale input", "goal i
 MAX_GOAL_DISTANCE = 10_000.0  # metres
 BERTH = 0.25  # metres beyond the robot's radius, over which the cost of an obstacle or a prediction fades
 _NEAR_OBSTACLE_COST = 1.5
+_DOUBT_REACH, _DOUBT_COST = 0.7, 0.1  # metres beyond the robot's radius, and a share of the prediction's cost
 _ESCAPE_COST = 50.0
 
 
@@ -37,6 +38,9 @@ def _costs(layers: Layers, start: tuple[int, int], config: PlannerConfig) -> Arr
         # the robot would shun real gaps for long ways round through unseen space.
         closeness = np.maximum(closeness, prediction_costs(layers, config))
         costs += config.prediction_cost * spread(layers.predicted, max(radius - 2, 0), 1.0)
+        # The far side is a guess, and the object may go on. Floor that was seen to be free needs no such margin.
+        doubt = spread(layers.predicted, radius, _DOUBT_REACH / config.resolution)
+        costs += _DOUBT_COST * config.prediction_cost * doubt * ~layers.free
     costs += _NEAR_OBSTACLE_COST * closeness**2
     if config.unknown_cost:
         costs += np.float32(config.unknown_cost) * ~layers.free

@@ -14,6 +14,7 @@ from pcc_ros import options
 from pcc_ros.arrays import NO_POINTS, Array
 from pcc_ros.config import PlannerConfig, tunables_from
 from pcc_ros.errors import InputError
+from pcc_ros.geometry import inverse
 from pcc_ros.io.poses import PoseFeed, checked_mount, xyz, xyzw
 from pcc_ros.io.transforms import TransformError, pose_matrix
 from pcc_ros.navigation.grid import Grid, Layers
@@ -137,7 +138,7 @@ class PlannerNode(WorkingNode):
         if known is None:
             return layers
         try:
-            map_from_world = np.linalg.inv(self._world_from(known.frame))
+            map_from_world = inverse(self._world_from(known.frame))
         except PlanningError as error:
             self.get_logger().warning(f"the map is not used: {error}", throttle_duration_sec=10.0)
             return layers
@@ -161,10 +162,10 @@ class PlannerNode(WorkingNode):
 
     def _pin(self, goal: PoseStamped, target: Array) -> None:
         """A goal given relative to the robot means the place where that was, or the robot would chase it for ever."""
-        pinned = path_message(self._header(), target[None, :2, 3], 0.0, float(np.arctan2(target[1, 0], target[0, 0])))
         with self.changed:
             if self._poses.rides_on_robot(goal.header.frame_id, self._options["base_frame"]) and self._goal is goal:
-                self._goal = pinned.poses[0]
+                yaw = float(np.arctan2(target[1, 0], target[0, 0]))
+                self._goal = path_message(self._header(), target[None, :2, 3], 0.0, yaw).poses[0]
 
     def _publish(self, started: float) -> None:
         header, layers = self._header(), self._layers()

@@ -73,6 +73,13 @@ def test_a_prediction_is_avoided_by_more_the_surer_it_is():
     assert length(plan(world._replace(predicted=0.02 * world.predicted), START, GOAL, CONFIG)) < 4.1
 
 
+def test_a_prediction_gets_a_wider_berth_where_the_floor_was_not_seen():
+    seen = layers(predicted=[(2.5, 3.5, 2, 4)])
+    unseen = seen._replace(free=np.zeros_like(seen.free))
+    near, wide = (clearance(plan(world, START, GOAL, CONFIG), seen.predicted).min() for world in (seen, unseen))
+    assert near < 0.55 < 0.7 < wide
+
+
 def test_a_prediction_cannot_close_the_only_door_or_trap_the_robot():
     path = plan(layers([(3, 3.1, 0, 4), (3, 3.1, 4.8, 6)], [(0, 6, 0, 6)]), START, GOAL, CONFIG)
     assert 4.2 < path[np.abs(path[:, 0] - 3.05).argmin(), 1] < 4.6

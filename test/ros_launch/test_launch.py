@@ -16,6 +16,7 @@ from geometry_msgs.msg import PoseStamped
 from launch import LaunchDescription
 from nav_msgs.msg import OccupancyGrid
 from nav_msgs.msg import Path as PathMessage
+from rcl_interfaces.srv import GetParameters
 from rclpy.qos import DurabilityPolicy, QoSProfile
 from rclpy.time import Time
 from scipy.spatial.transform import Rotation
@@ -121,6 +122,12 @@ class Running(unittest.TestCase):
         path = points_of(plans[-1])
         assert path[-1] == pytest.approx((3, 0), abs=1e-6)
         assert np.abs(path[:, 1]).max() > 0.4
+
+        client = ros.node.create_client(GetParameters, "/r1/lidar/get_parameters")
+        ros.until(client.service_is_ready)
+        answer = client.call_async(GetParameters.Request(names=["min_confidence"]))
+        ros.until(answer.done)
+        assert answer.result().values[0].double_value == 0.3
 
     def test_our_transform_buffer_agrees_with_tf2_on_random_trees(self):
         rng = np.random.default_rng(0)
