@@ -25,6 +25,7 @@ setup(
             *("matplotlib>=3.7", "mcap>=1.2", "pillow>=9", "pypcd4>=1.4", "PyYAML>=5.4", "rosbags>=0.11"),
             *("shapely>=2", "tqdm>=4.60", "trimesh>=4.4", "zstandard>=0.19"),
         ],
+        "research": ["open3d>=0.19", "POT>=0.9"],  # the Poisson baseline, and the earth mover's distance
         "realsense": ["pyrealsense2>=2.54"],
         "test": ["pytest>=7.4,<9"],
     },

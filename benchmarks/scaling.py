@@ -4,30 +4,18 @@ import time
 from contextlib import suppress
 
 import numpy as np
+from rigs import spiral
 
 from pcc_ros import Completer, InputError
 from pcc_ros.config import MAX_POINTS
-from pcc_ros.sim.catalogue import procedural
-from pcc_ros.sim.world import Body, block, depth_camera, scan, spinning_lidar
+from pcc_ros.sim.world import depth_camera, scan, spinning_lidar
 
 RNG = np.random.default_rng(0)
-FLOOR = block("ground", (0, 0, -1), (300, 300, 1))
-
-
-def ring_of(name, count, radii, spread):
-    """Objects on a spiral, so that few hide one another."""
-    shapes = [procedural(name, RNG) for _ in range(10)]
-    places = zip(
-        np.sqrt(np.linspace(*np.square(radii), count)), (np.arange(count) * 0.618 % 1 - 0.5) * spread, strict=True
-    )
-    return [
-        Body(shapes[k % 10], (r * np.cos(a), r * np.sin(a), 0), RNG.uniform(0, 6)) for k, (r, a) in enumerate(places)
-    ]
 
 
 def measure(label, preset, bodies, sensor, height, pitch=0.0):
     pose, completer, times = sensor.pose((0, 0, height), 0, pitch), Completer(preset), []
-    points = scan([*bodies, FLOOR], sensor, pose, RNG).points
+    points = scan(bodies, sensor, pose, RNG).points
     for _ in range(8):
         start = time.perf_counter()
         scene = completer.complete(points, pose)
@@ -37,14 +25,14 @@ def measure(label, preset, bodies, sensor, height, pitch=0.0):
 
 
 def main():
-    cars, chairs = ring_of("car", 20, (8, 30), 2 * np.pi), ring_of("chair", 5, (1.5, 3.5), 1.2)
+    cars, chairs = spiral("car", 20, (8, 30), 2 * np.pi), spiral("chair", 5, (1.5, 3.5), 1.2)
     measure("lidar", "lidar", cars, spinning_lidar(64, (-25, 2)), 4.0)
     measure("lidar, 10 x points", "lidar", cars, spinning_lidar(256, (-25, 2), 0.08), 4.0)
-    measure("lidar, 10 x objects", "lidar", ring_of("car", 200, (8, 50), 2 * np.pi), spinning_lidar(64, (-25, 2)), 4.0)
+    measure("lidar, 10 x objects", "lidar", spiral("car", 200, (8, 50), 2 * np.pi), spinning_lidar(64, (-25, 2)), 4.0)
     measure("camera", "depth_camera", chairs, depth_camera(848, 480), 1.5, 0.4)
     measure("camera, 10 x points", "depth_camera", chairs, depth_camera(2682, 1518), 1.5, 0.4)
     measure(
-        "camera, 10 x objects", "depth_camera", ring_of("chair", 50, (1.5, 6.5), 1.4), depth_camera(848, 480), 1.5, 0.4
+        "camera, 10 x objects", "depth_camera", spiral("chair", 50, (1.5, 6.5), 1.4), depth_camera(848, 480), 1.5, 0.4
     )
 
     completer = Completer("lidar")

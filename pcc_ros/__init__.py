@@ -10,11 +10,18 @@ if TYPE_CHECKING:
     from pcc_ros.completer import Completer
     from pcc_ros.io.files import read_cloud
     from pcc_ros.result import Scene, SceneObject
+    from pcc_ros.shapes import complete_shape
 
-__all__ = ["Completer", "Config", "InputError", "Scene", "SceneObject", "read_cloud"]
+__all__ = ["Completer", "Config", "InputError", "Scene", "SceneObject", "complete_shape", "read_cloud"]
 
 # Imported on first use: torch and numba take seconds to load, and `pcc --help` needs neither.
-_HOMES = {"Completer": "completer", "read_cloud": "io.files", "Scene": "result", "SceneObject": "result"}
+_HOMES = {
+    "Completer": "completer",
+    "read_cloud": "io.files",
+    "Scene": "result",
+    "SceneObject": "result",
+    "complete_shape": "shapes",
+}
 
 
 def __getattr__(name: str) -> object:

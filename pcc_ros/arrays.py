@@ -7,22 +7,33 @@ import numba
 import numpy as np
 from numpy.typing import NDArray
 
+from pcc_ros.kernel_cache import cache_folder
+
 Array = NDArray[Any]
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Reordering lets loops vectorise. NaN and infinity keep their meaning, so kernels can test for them.
 _FAST_MATH = {"reassoc", "contract", "arcp", "nsz"}
-_OPTIONS: dict[str, Any] = {"cache": True, "nogil": True, "error_model": "numpy", "fastmath": _FAST_MATH}
+_OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "fastmath": _FAST_MATH}
+
+
+def _compiled(function: Function, **options: Any) -> Function:
+    folder, users_own = cache_folder(), numba.config.CACHE_DIR
+    numba.config.CACHE_DIR = str(folder or "")  # numba reads it now, and other packages keep their own
+    try:
+        return cast(Function, numba.njit(cache=folder is not None, **_OPTIONS, **options)(function))
+    finally:
+        numba.config.CACHE_DIR = users_own
 
 
 def kernel(function: Function) -> Function:
     """Compile on first use and cache on disk. Kernels release the GIL and do not check bounds."""
-    return cast(Function, numba.njit(**_OPTIONS)(function))
+    return _compiled(function)
 
 
 def inlined(function: Function) -> Function:
     """A kernel that becomes part of its callers, so that their loops still vectorise."""
-    return cast(Function, numba.njit(forceinline=True, **_OPTIONS)(function))
+    return _compiled(function, forceinline=True)
 
 
 def frozen(array: Array) -> Array:
@@ -48,3 +59,12 @@ def sort_by_label(labels: Array, count: int) -> tuple[Array, Array]:
             order[filled[label]] = i
             filled[label] += 1
     return order, starts
+
+
+@kernel
+def take_rows(points: Array, indices: Array) -> Array:
+    """`points[indices]` of (N, 3) float64 points, which numba's own indexing does slowly."""
+    taken = np.empty((len(indices), 3))
+    for k, i in enumerate(indices):
+        taken[k, 0], taken[k, 1], taken[k, 2] = points[i, 0], points[i, 1], points[i, 2]
+    return taken

@@ -10,14 +10,14 @@ from numpy.typing import ArrayLike
 from pcc_ros.arrays import NO_POINTS, Array, frozen
 from pcc_ros.config import Config, Preset, checked_stamp, preset_named
 from pcc_ros.errors import InputError
-from pcc_ros.gan.fusion import fuse
 from pcc_ros.gan.inference import Code, Network
 from pcc_ros.gan.weights import SHIPPED
 from pcc_ros.geometry import checked_points, checked_pose, rigid, transform
 from pcc_ros.result import Scene, SceneObject
+from pcc_ros.sampling import fuse
 from pcc_ros.scene.history import Look
 from pcc_ros.scene.level import Level, find_level
-from pcc_ros.scene.objects import Cluster
+from pcc_ros.scene.objects import Cluster, all_members
 from pcc_ros.scene.segment import Segments, segment
 from pcc_ros.scene.thin import usable_returns
 from pcc_ros.scene.tracks import Tracker
@@ -55,7 +55,7 @@ class Completer:
 
     def reset(self) -> None:
         """Forget all tracks."""
-        self._tracker = Tracker(self.preset)
+        self.tracker = Tracker(self.preset)
 
     def complete(self, points: ArrayLike, pose: ArrayLike | None = None, stamp: float | None = None) -> Scene:
         """Complete one frame of (N, 3) points in the sensor's own frame, in metres.
@@ -69,7 +69,7 @@ class Completer:
         xyz = _returns(checked_points(points), preset, config)
         level = find_level(xyz, pose, preset)
         if pose is not None and stamp is not None:
-            level = self._tracker.history.steady(level, pose)
+            level = self.tracker.history.steady(level, pose)
         watch.lap("level")
 
         segments = segment(xyz, level, preset, watch)
@@ -89,12 +89,12 @@ class Completer:
 
         A track keeps the `whole` surface, since the side that is measured now may be hidden later.
         """
-        surfaces = self._network.generate(list(codes.values()))
+        scans = [segments.points.take(cluster.members, axis=0) for cluster in codes]
+        surfaces = self._network.generate(list(codes.values()), scans)
         watch.lap("generate")
-        for cluster, surface in zip(codes, surfaces, strict=True):
-            measured = segments.points.take(cluster.members, axis=0)
+        for cluster, measured, surface in zip(codes, scans, surfaces, strict=True):
             allowed = segments.allows(surface, measured[len(measured) // 2], self.preset)
-            known = NO_POINTS if whole else measured
+            known = measured[:0] if whole else measured
             cluster.predicted = fuse(surface.compress(allowed, axis=0), known, self.preset.voxel)
         watch.lap("fuse")
 
@@ -102,14 +102,14 @@ class Completer:
         self, clusters: list[Cluster], codes: dict[Cluster, Code], segments: Segments, look: Look, watch: Stopwatch
     ) -> list[Cluster]:
         """As `_predict`, but only for objects with something new to show, and from all their views."""
-        evidence = self._tracker.associate(clusters, segments, look, self.config.memory)
+        evidence = self.tracker.associate(clusters, segments, look, self.config.memory)
         watch.lap("track")
         improved = reconsider(evidence, segments, self._network, self.preset)
         watch.lap("encode")
         self._predict({each: improved.get(each, codes[each]) for each in evidence}, segments, watch, whole=True)
         for cluster in evidence:
-            self._tracker.offer(cluster, look, cluster in improved, segments)
-        clusters = self._tracker.settle(segments, look)
+            self.tracker.offer(cluster, look, cluster in improved, segments)
+        clusters = self.tracker.settle(segments, look)
         watch.lap("track")
         return clusters
 
@@ -136,16 +136,17 @@ def _assemble(clusters: list[Cluster], segments: Segments, level: Level, pose: A
     outward = rigid(rotation.T) if pose is None else rigid(np.eye(3), pose[:3, 3])
     if pose is None:
         pose = frozen(rigid(rotation, (0, 0, 0 if floor is None else -floor[2])))
-    points = transform(outward, segments.points)
+    points, (members, ends) = transform(outward, segments.points), all_members(clusters)
+    measured = frozen(points.take(members, axis=0))
     objects = tuple(
         SceneObject(
             each.id,
             each.confidence,
-            frozen(points.take(each.members, axis=0)),
+            measured[end - len(each.members) : end],
             frozen(transform(outward, each.predicted)) if len(each.predicted) else NO_POINTS,
             each.declined,
         )
-        for each in clusters
+        for each, end in zip(clusters, ends, strict=True)
     )
     ground, obstacles = (frozen(points.compress(kind, axis=0)) for kind in (segments.is_ground, ~segments.is_ground))
     watch.lap("assemble")

@@ -9,9 +9,9 @@ class InputError(ValueError):
 
 
 @contextmanager
-def needs_extra(job: str) -> Iterator[None]:
+def needs_extra(job: str, extra: str = "tools") -> Iterator[None]:
     """Around imports of what a robot does not install: says how to get it."""
     try:
         yield
     except ModuleNotFoundError as error:
-        raise InputError(f'{job} needs {error.name}; run pip install ".[tools]" in the pcc_ros folder') from error
+        raise InputError(f'{job} needs {error.name}; run pip install ".[{extra}]" in the pcc_ros folder') from error

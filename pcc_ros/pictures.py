@@ -8,9 +8,11 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from pcc_ros.arrays import Array
+from pcc_ros.geometry import about
 
 COLOURS = {"ground": "#d5d5d5", "true shape": "#9fd6a8", "measured": "#1f5fa8", "predicted": "#f28a1c"}
 _PATH_STYLES = ({"color": "#d62728", "linestyle": "--"}, {"color": "#157f3b"})
+_OBLIQUE = about(0, -1.15) @ about(2, 0.7)
 _MOST = 40_000  # points drawn of each kind
 
 
@@ -101,3 +103,19 @@ def draw_replay(path: Path, report: Mapping[str, Any], series: Array) -> None:
         axes.plot(series[:, 0], series[:, column], ".-")
         axes.set(xlabel="seconds", title=title, ylim=(0, None))
     figure.savefig(path, dpi=100)
+
+
+def gallery(rows: Mapping[str, Sequence[Array]], titles: Sequence[str] = ()) -> Figure:
+    """Rows of (N, 3) clouds in the unit sphere, from one side and above, shaded by depth."""
+    width = max(map(len, rows.values()))
+    figure = Figure((1.5 * width + 0.3, 1.5 * len(rows) + 0.2), layout="constrained")
+    for axes_row, (name, clouds) in zip(figure.subplots(len(rows), width, squeeze=False), rows.items(), strict=True):
+        for axes in axes_row:
+            axes.set(xlim=(-0.95, 0.95), ylim=(-0.95, 0.95), aspect="equal", xticks=[], yticks=[], frame_on=False)
+        axes_row[0].set_ylabel(name, fontsize=9)
+        for axes, cloud in zip(axes_row, clouds, strict=False):
+            x, y, near = (seen := cloud @ _OBLIQUE.T)[seen[:, 2].argsort()].T
+            axes.scatter(x, y, s=1.3, c=near, cmap="viridis_r", vmin=-0.9, vmax=0.9, linewidths=0)
+    for axes, title in zip(figure.axes, titles, strict=False):
+        axes.set_title(title, fontsize=9)
+    return figure

@@ -21,9 +21,9 @@ def select(
     candidates = segments.candidates
     reasons = screen(candidates, preset) if segments.floor_found else np.full(len(candidates.start), NO_FLOOR, object)
     shown = np.flatnonzero(reasons == "")
-    spans = np.c_[candidates.start, candidates.end][shown]
+    spans = candidates.spans(shown)
     views = describe(segments.points, segments.height, candidates.order, spans, segments.image, preset)
-    assessment = network.assess(views)
+    assessment = network.assess(views, min_confidence)
 
     confidence = np.zeros(len(reasons))
     confidence[shown] = assessment.confidence
@@ -31,7 +31,8 @@ def select(
     reasons[shown] = np.where(accepted, "", _REASONS[assessment.kind])
     chosen = choose(candidates, np.where(reasons == "", confidence, 0.0))
 
-    clusters = [Cluster(segments.members(k), reasons[k] or None, float(confidence[k])) for k in chosen.tolist()]
+    decided = zip(candidates.spans(chosen).tolist(), reasons[chosen].tolist(), confidence[chosen].tolist(), strict=True)
+    clusters = [Cluster(candidates.order[start:end], reason or None, sure) for (start, end), reason, sure in decided]
     rows = np.searchsorted(shown, chosen).tolist()
     codes = {each: assessment.code(row) for each, row in zip(clusters, rows, strict=True) if each.declined is None}
     clusters = _absorb_parts(clusters, codes, segments.points, preset)
@@ -55,9 +56,10 @@ def reconsider(
     """Encode objects again from the points of all their views. Returns the codes that are no worse for it."""
     if not evidence:
         return {}
-    ends = np.cumsum([len(points) for points in evidence.values()])
+    sizes = [len(points) for points in evidence.values()]
+    ends = np.cumsum(sizes)
     points = np.concatenate(list(evidence.values()))
-    spans, height = np.c_[np.r_[0, ends[:-1]], ends], segments.ground.heights(points, preset)
+    spans, height = np.stack([ends - sizes, ends], axis=1), segments.ground.heights(points, preset)
     assessment = network.assess(describe(points, height, np.arange(len(points)), spans, segments.image, preset))
     codes = {}
     for row, (cluster, confidence) in enumerate(zip(evidence, assessment.confidence.tolist(), strict=True)):
@@ -68,14 +70,14 @@ def reconsider(
 
 def _absorb_parts(clusters: list[Cluster], codes: dict[Cluster, Code], points: Array, preset: Preset) -> list[Cluster]:
     """Give an object the clusters inside its predicted box: a far leg, a seat behind glass, a half behind a pole."""
+    if not codes:
+        return clusters
     boxes, absorbed = bounding_boxes(points, clusters), set()
-    centres = (boxes[:, :2] + boxes[:, 2:]) / 2
     for owner in sorted(codes, key=lambda each: -each.confidence * len(each.members) ** 0.25):
         if owner in absorbed:
             continue
         _, box, level_from_view = codes[owner]
-        radius = level_from_view[2, 2] * np.hypot(*np.maximum(-box[:2], box[2:4]))
-        for k in np.flatnonzero(((centres - level_from_view[:2, 3]) ** 2).sum(axis=1) < radius**2).tolist():
+        for k in _within_reach(boxes, box, level_from_view).tolist():
             part = clusters[k]
             if part is owner or part in absorbed or len(part.members) > 2 * len(owner.members):
                 continue
@@ -83,6 +85,14 @@ def _absorb_parts(clusters: list[Cluster], codes: dict[Cluster, Code], points: A
                 owner.members = np.concatenate([owner.members, part.members])
                 absorbed.add(part)
     return [each for each in clusters if each not in absorbed]
+
+
+@kernel
+def _within_reach(boxes: Array, box: Array, matrix: Array) -> Array:
+    """Which of the level-frame `boxes` have their centre in the circle around an object's predicted box."""
+    radius = matrix[2, 2] * np.hypot(max(-box[0], box[2]), max(-box[1], box[3]))
+    x, y = (boxes[:, 0] + boxes[:, 2]) / 2 - matrix[0, 3], (boxes[:, 1] + boxes[:, 3]) / 2 - matrix[1, 3]
+    return np.flatnonzero(x * x + y * y < radius**2)
 
 
 @kernel

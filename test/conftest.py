@@ -51,3 +51,11 @@ def ros():
         _missing(f"ROS 2 is not here: {error}")
     with harness() as running:
         yield running
+
+
+@pytest.fixture(scope="session")
+def modelnet(tmp_path_factory):
+    """Made-up meshes in ModelNet's layout."""
+    from meshes import write_modelnet
+
+    return write_modelnet(tmp_path_factory.mktemp("modelnet"))

@@ -1,6 +1,8 @@
 """Small simulated scenes whose truth is known."""
 
 import numpy as np
+import pytest
+import torch
 
 from pcc_ros.evaluation.baselines import outline
 from pcc_ros.evaluation.metrics import overlap
@@ -9,6 +11,8 @@ from pcc_ros.sim.catalogue import procedural
 from pcc_ros.sim.world import Body, block, depth_camera, scan, spinning_lidar
 
 FLOOR = block("ground", (0, 0, -1), (200, 200, 1))
+needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
+DEVICES = ["cpu", pytest.param("cuda", marks=needs_cuda)]
 LIDAR = spinning_lidar(64, (-24.8, 2), span=140)
 CAMERA = depth_camera(320, 180)
 

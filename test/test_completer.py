@@ -14,11 +14,14 @@ from pcc_ros import Completer, Config, InputError, read_cloud
 from pcc_ros.evaluation.metrics import FreeSpace, within
 from pcc_ros.evaluation.scans import evaluate_scans
 from pcc_ros.gan.device import idle_gpu
+from pcc_ros.gan.inference import Network
+from pcc_ros.gan.views import FEATURES, Views
+from pcc_ros.gan.weights import SHIPPED, load_weights
 from pcc_ros.geometry import inverse, rigid, transform
 from pcc_ros.sim.catalogue import catalogue
 from pcc_ros.sim.world import block, scan
 from pcc_ros.training.episodes import draw_episode
-from scenes import CAMERA, LIDAR, body, iou, look, main_object
+from scenes import CAMERA, DEVICES, LIDAR, body, iou, look, main_object, needs_cuda
 
 CAR = body("car", 9, 2, 0.9)
 STREET, POSE, _ = look([CAR], LIDAR, (0, 0, 1.7))
@@ -160,11 +163,32 @@ def test_cuda_without_cuda_is_an_error():
         Completer("lidar", "cuda")
 
 
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
+@needs_cuda
 def test_cuda_agrees_with_the_cpu(lidar):
     on_gpu = Completer("lidar")
-    assert on_gpu.device == "cuda"
-    assert within(on_gpu.complete(STREET, POSE).predicted, lidar.complete(STREET, POSE).predicted, 0.01).mean() > 0.9
+    found, wanted = on_gpu.complete(STREET, POSE).predicted, lidar.complete(STREET, POSE).predicted
+    assert (on_gpu.device, on_gpu.device_fault) == ("cuda", "")
+    assert len(found) == pytest.approx(len(wanted), rel=0.05)
+    assert within(found, wanted, 0.2).mean() > 0.99
+
+
+@pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.parametrize("count", [0, 1, 17, 300])
+def test_the_narrow_network_agrees_with_the_plain_one(device, count):
+    model, network = load_weights(SHIPPED), Network(SHIPPED, device)
+    features = (
+        model.encoder.mean
+        + torch.randn(count, FEATURES, generator=torch.Generator().manual_seed(0)) / model.encoder.scale / 4
+    )
+    encoding, assessment = (
+        model.encoder(features),
+        network.assess(Views(features.numpy(), np.tile(np.eye(4), (count, 1, 1)))),
+    )
+    points = network.generate([assessment.code(row) for row in range(count)], ())
+    tolerance = 1e-4 if device == "cpu" else 1e-2
+    assert network.device.type == device
+    assert assessment.confidence == pytest.approx(encoding.confidence().numpy(), abs=tolerance)
+    assert np.allclose(points, model.generator(encoding.latent, encoding.box).mT.numpy(), atol=tolerance)
 
 
 def test_the_core_needs_neither_ros_nor_the_tools_and_warming_up_loads_every_kernel():

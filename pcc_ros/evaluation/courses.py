@@ -13,6 +13,7 @@ from pcc_ros.navigation.grid import Grid, Layers
 from pcc_ros.navigation.planner import PlanningError, plan
 from pcc_ros.navigation.raster import Window
 from pcc_ros.sim.layouts import TRAFFIC, Layout, Library, outdoors, room
+from pcc_ros.sim.solids import face_normals
 from pcc_ros.sim.world import Body, Sensor, block, depth_camera, spinning_lidar
 
 
@@ -65,7 +66,7 @@ def _owners(bodies: list[Body], window: Window, height: float, rng: Generator) -
             continue
         corners = transform(body.world_from_shape, body.shape.mesh.triangles.reshape(-1, 3)).reshape(-1, 3, 3)
         corners = corners[corners[:, :, 2].min(axis=1) < height]
-        area = np.linalg.norm(np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0]), axis=1) / 2
+        area = np.linalg.norm(face_normals(corners), axis=1) / 2
         corners = np.repeat(corners, rng.poisson(np.minimum(3 * area / window.resolution**2, 1e5)), axis=0)
         points = (corners * rng.dirichlet((1, 1, 1), len(corners))[:, :, None]).sum(axis=1)
         own = window.paint(points[points[:, 2] < height]) > 0

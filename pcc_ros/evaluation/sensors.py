@@ -34,7 +34,9 @@ SENSORS = {  # with the mount's height and pitch
 _MIN_RETURNS = {"lidar": 50, "depth_camera": 500}
 
 
-def _frame(bodies: list[Body], sensor: Sensor, pose: Any, completer: Completer, seed: int) -> Iterator[tuple[str, Any]]:
+def frame_figures(
+    bodies: list[Body], sensor: Sensor, pose: Any, completer: Completer, seed: int
+) -> Iterator[tuple[str, Any]]:
     """The figures of each well-seen object, and the confidence and true IoU of each completion."""
     preset = "depth_camera" if sensor.optical else "lidar"
     points, hit = scan(bodies, sensor, pose, np.random.default_rng(seed))
@@ -87,7 +89,7 @@ def evaluate_sensors(data: Path | None, weights: Path | None, scenes: int, seed:
         for name, (sensor, height, pitch) in SENSORS.items():
             if sensor.optical == indoors:
                 pose = sensor.pose((x, y, height), yaw, pitch)
-                for kind, row in _frame(
+                for kind, row in frame_figures(
                     episode.bodies, sensor, pose, completers["depth_camera" if indoors else "lidar"], number
                 ):
                     (rows[name] if kind == "object" else pairs).append(row)

@@ -1,1 +1,1 @@
-"""The GAN: what it sees, its networks, losses and weights, and fusion with the scan."""
+"""The GAN: what it sees, and its networks, losses and weights."""

@@ -1,7 +1,10 @@
 """Where the networks run."""
 
 from collections.abc import Iterable
+from contextlib import AbstractContextManager
+from functools import cache
 from pathlib import Path
+from typing import Any
 
 import torch
 
@@ -34,3 +37,22 @@ def idle_gpu(signs: Iterable[Path] = _NVIDIA_SIGNS) -> str:
     )
     remedy = "install a matching torch (on a Jetson, NVIDIA's own)"
     return f"there is an NVIDIA GPU, but torch {torch.__version__} {cause}; {remedy}"
+
+
+def device_name(device: torch.device) -> str:
+    """For reports."""
+    return torch.cuda.get_device_name(device) if device.type == "cuda" else f"cpu, {torch.get_num_threads()} threads"
+
+
+@cache
+def _has_bfloat16(device: torch.device) -> bool:
+    """Where it is emulated, bfloat16 is many times slower than float32."""
+    if device.type == "cuda":
+        return torch.cuda.get_device_capability(device)[0] >= 8
+    info = Path("/proc/cpuinfo")
+    return device.type == "cpu" and info.exists() and "avx512_bf16" in info.read_text()
+
+
+def mixed_precision(device: torch.device, wanted: bool = True) -> AbstractContextManager[Any]:
+    """For training: lets wide layers run in bfloat16, where that is quicker."""
+    return torch.autocast(device.type, torch.bfloat16, wanted and _has_bfloat16(device), cache_enabled=False)

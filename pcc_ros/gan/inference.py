@@ -1,20 +1,28 @@
 """The trained encoder and generator, behind NumPy arrays."""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from copy import deepcopy
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 import numpy as np
 import torch
+from torch import Tensor
 
 from pcc_ros.arrays import Array
+from pcc_ros.gan.batches import Batched
 from pcc_ros.gan.device import choose_device
-from pcc_ros.gan.views import Views
-from pcc_ros.gan.weights import load_weights
+from pcc_ros.gan.narrow import narrowed
+from pcc_ros.gan.networks import LATENT, POINTS, SCREENED_FROM, Model
+from pcc_ros.gan.stand_in import draw_in_box
+from pcc_ros.gan.views import FEATURES, Views
+from pcc_ros.gan.weights import SHIPPED, load_weights
 
 Result = TypeVar("Result")
+
+_WORTH_SCREENING = 16  # views; for fewer, a second pass costs more than it saves
 
 
 class Code(NamedTuple):
@@ -38,17 +46,45 @@ class Assessment(NamedTuple):
         return Code(*(values[row] for values in self.codes))
 
 
+def _screen(model: Model, features: Tensor) -> Tensor:
+    return model.screener.forward(model.encoder.standardised(features))
+
+
+def _encode(model: Model, features: Tensor) -> Tensor:
+    """Rows of confidence, risk, kind, latent code and box."""
+    encoding = model.encoder(features)
+    verdict = torch.stack([encoding.confidence(), encoding.risk(), encoding.kind.argmax(dim=1)], dim=1)
+    return torch.cat([verdict, encoding.latent, encoding.box], dim=1)
+
+
+def _generate(model: Model, codes: Tensor) -> Tensor:
+    """From rows of latent code, box and `level_from_view`, (K, POINTS, 3) points."""
+    latent, box, matrix = codes.split([LATENT, 6, 16], dim=1)
+    matrix = matrix.unflatten(1, (4, 4))
+    return torch.baddbmm(matrix[:, :3, 3:], matrix[:, :3, :3], model.generator(latent, box)).mT
+
+
 class Network:
-    """Runs batches on one device. If that is a GPU and it fails, `fault` says so and the CPU takes over."""
+    """Runs batches on one device. If that is a GPU and it fails, `fault` says so and the CPU takes over.
+
+    With the weights of a single-object model, the shipped encoder still finds the objects and their boxes.
+    """
 
     def __init__(self, weights: Path, device: str) -> None:
-        self.device, self.fault = choose_device(device), ""
-        self._model = self._spare = load_weights(weights)
-        if self.device.type != "cpu":
-            self._guarded(self._move)
+        self.device, self.fault, self._loaded = choose_device(device), "", load_weights(weights)
+        scene = self._loaded if isinstance(self._loaded, Model) else load_weights(SHIPPED)
+        assert isinstance(scene, Model)
+        self._scene = scene
+        self._guarded(self._move)
 
     def _move(self) -> None:
-        self._model = deepcopy(self._spare).to(self.device)
+        model = narrowed(self._scene, self.device)
+        self._screen = Batched(partial(_screen, model), FEATURES, self.device)
+        self._encode = Batched(partial(_encode, model), FEATURES, self.device)
+        self._generate = Batched(partial(_generate, model), LATENT + 6 + 16, self.device)
+        self._stand_in = None if isinstance(self._loaded, Model) else self._loaded
+        if self._stand_in is not None and self.device.type != "cpu":
+            self._stand_in = deepcopy(self._stand_in).to(self.device)
 
     def _guarded(self, job: Callable[[], Result]) -> Result:
         try:
@@ -58,30 +94,35 @@ class Network:
                 raise
             self.fault = f"the GPU failed, and work goes on on the CPU: {str(error).splitlines()[0]}"
             logging.getLogger(__name__).warning(self.fault)
-            self.device, self._model = torch.device("cpu"), self._spare
+            self.device = torch.device("cpu")
+            self._move()
             return job()
 
-    def assess(self, views: Views) -> Assessment:
-        """Encode every view."""
-        return self._guarded(lambda: self._assess(views))
+    def assess(self, views: Views, wanted: float = 0.0) -> Assessment:
+        """Encode the views. One that cannot reach the confidence `wanted` may get only an estimate, and no code."""
+        rows = self._guarded(lambda: self._encode_hopefuls(views.features, wanted))
+        code = Code(rows[:, 3:-6], np.ascontiguousarray(rows[:, -6:]), views.level_from_view)
+        return Assessment(rows[:, 0], rows[:, 1], rows[:, 2].astype(int), code)
 
-    def generate(self, codes: list[Code]) -> Array:
-        """(K, POINTS, 3): the whole surface of each object, in the level frame."""
-        return self._guarded(lambda: self._generate(codes)) if codes else np.empty((0, 0, 3))
-
-    @torch.inference_mode()
-    def _assess(self, views: Views) -> Assessment:
-        encoding = self._model.encoder(torch.from_numpy(views.features).to(self.device))
-        outputs = (encoding.confidence(), encoding.risk(), encoding.kind.argmax(dim=1), encoding.latent, encoding.box)
-        confidence, risk, kind, latent, box = (output.cpu().numpy() for output in outputs)
-        return Assessment(confidence, risk, kind, Code(latent, box, views.level_from_view))
-
-    @torch.inference_mode()
-    def _generate(self, codes: list[Code]) -> Array:
-        latent, box, matrix = (
-            torch.from_numpy(np.array(rows, np.float32)).to(self.device) for rows in zip(*codes, strict=True)
+    def _encode_hopefuls(self, features: Array, wanted: float) -> Array:
+        if len(features) < _WORTH_SCREENING or wanted < SCREENED_FROM or self.device.type != "cpu":
+            return self._encode(features)
+        opinions, rows = self._screen(features), np.zeros((len(features), 3 + LATENT + 6), np.float32)
+        rows[:, 0], rows[:, 1], rows[:, 2] = (
+            np.minimum(opinions[:, 1], opinions[:, 0]).clip(0),
+            1,
+            opinions[:, 2:].argmax(axis=1),
         )
-        points, _ = self._model.generator(latent, box)
-        return np.array(
-            torch.baddbmm(matrix[:, :3, 3:], matrix[:, :3, :3], points).mT.cpu().numpy(), np.float64, order="C"
-        )
+        if len(hopeful := np.flatnonzero(opinions[:, 0] >= wanted)):
+            rows[hopeful] = self._encode(features.take(hopeful, axis=0))
+        return rows
+
+    def generate(self, codes: Sequence[Code], measured: Sequence[Array]) -> Array:
+        """(K, POINTS, 3): the whole surface of each object, whose `measured` points are in the level frame too."""
+        return self._guarded(lambda: self._draw(codes, measured)) if codes else np.empty((0, POINTS, 3))
+
+    def _draw(self, codes: Sequence[Code], measured: Sequence[Array]) -> Array:
+        if (model := self._stand_in) is not None:
+            return np.array([draw_in_box(model, seen, *code[1:]) for code, seen in zip(codes, measured, strict=True)])
+        rows = np.concatenate([part.ravel() for code in codes for part in code], dtype=np.float32)
+        return self._generate(rows.reshape(len(codes), -1)).astype(np.float64)

@@ -1,6 +1,7 @@
 """Encoder, generator and discriminator. Shapes are in the view frame of `views.py`."""
 
-from typing import NamedTuple
+from contextlib import AbstractContextManager, nullcontext
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -11,6 +12,7 @@ from pcc_ros.scene.screen import KINDS
 LATENT = 384
 PATCHES = 256
 POINTS = 4 * PATCHES
+SCREENED_FROM = 0.5  # the lowest confidence that the screener is taught to rule out
 
 
 class Encoding(NamedTuple):
@@ -31,13 +33,21 @@ class Encoding(NamedTuple):
         return self.kind.softmax(dim=1)[:, 0] * self.quality.sigmoid()
 
 
-class _Residual(nn.Module):
+def _full_precision(module: nn.Module, device: torch.device) -> AbstractContextManager[Any]:
+    """Around what gives lengths: training may run in bfloat16, which cannot hold millimetres."""
+    return torch.autocast(device.type, enabled=False) if module.training else nullcontext()
+
+
+class Residual(nn.Module):
+    """A pre-normalised block of two layers."""
+
     def __init__(self, width: int) -> None:
         super().__init__()
         self.norm, self.inner, self.outer = nn.LayerNorm(width), nn.Linear(width, width), nn.Linear(width, width)
         self.dropout = nn.Dropout(0.1)
 
     def forward(self, x: Tensor) -> Tensor:
+        """Of (B, width) values."""
         change: Tensor = self.outer(self.dropout(self.inner(self.norm(x)).relu()))
         return x + change
 
@@ -52,18 +62,40 @@ class Encoder(nn.Module):
         super().__init__()
         self.register_buffer("mean", torch.zeros(FEATURES))
         self.register_buffer("scale", torch.ones(FEATURES))
-        blocks = (_Residual(LATENT) for _ in range(3))
+        blocks = (Residual(LATENT) for _ in range(3))
         self.body = nn.Sequential(nn.Linear(FEATURES, LATENT), *blocks, nn.LayerNorm(LATENT))
         self.heads = nn.Linear(LATENT, 6 + len(KINDS) + 2)
         nn.init.zeros_(self.heads.weight)
 
+    def standardised(self, features: Tensor) -> Tensor:
+        """With a mean of 0, and like scales."""
+        return (features - self.mean) * self.scale
+
     def forward(self, features: Tensor) -> Encoding:
         """Encode (B, FEATURES) views."""
-        latent = self.body((features - self.mean) * self.scale).float()
-        with torch.autocast(features.device.type, enabled=False):  # millimetres need full precision
+        latent = self.body(self.standardised(features)).float()
+        with _full_precision(self, features.device):
             growth, kind, quality, harm = self.heads(latent).split([6, len(KINDS), 1, 1], dim=1)
         measured = torch.cat([-features[:, :2], features[:, :3], torch.zeros_like(quality)], dim=1)
         return Encoding(latent, measured + 0.2 * growth, kind, quality[:, 0], harm[:, 0])
+
+
+class Screener(nn.Module):
+    """A twentieth of the encoder's size, taught to foresee its verdict. Most clusters in a street are plainly no
+    object, and need go no further. Untrained, it lets all of them through.
+    """
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.body = nn.Sequential(nn.Linear(FEATURES, 64), nn.ReLU(), nn.Linear(64, 64), nn.ReLU())
+        self.heads = nn.Linear(64, 2 + len(KINDS))
+        nn.init.zeros_(self.heads.weight)
+        nn.init.zeros_(self.heads.bias)
+
+    def forward(self, standardised: Tensor) -> Tensor:
+        """Rows of: a bound that the encoder's confidence rarely passes, a guess at it, and the logits of its kind."""
+        bound, guess, kind = self.heads(self.body(standardised)).split([1, 1, len(KINDS)], dim=1)
+        return torch.cat([1 + bound, guess.sigmoid(), kind], dim=1)
 
 
 class Generator(nn.Module):
@@ -79,8 +111,8 @@ class Generator(nn.Module):
         nn.init.normal_(self.patches.weight, std=0.01)
         nn.init.normal_(self.patches.bias, std=0.5)
 
-    def forward(self, latent: Tensor, box: Tensor) -> tuple[Tensor, Tensor]:
-        """(B, 3, POINTS) points and the (B, 3, PATCHES) normals; point i lies on patch i % PATCHES."""
+    def forward(self, latent: Tensor, box: Tensor) -> Tensor:
+        """(B, 3, POINTS) points. Point i lies on patch i % PATCHES."""
         centre, u, v = self.patches(self.body(latent)).float().view(-1, 3, 3, PATCHES).unbind(1)
         x0, y0, x1, y1, top, turn = box.unbind(1)
         cos, sin, zero = turn.cos(), turn.sin(), torch.zeros_like(turn)
@@ -90,11 +122,17 @@ class Generator(nn.Module):
         unit = torch.cat([centre + u, centre + v, centre - u, centre - v], dim=2)
         # No point strays out of the box. In training a little leaks through, so that such points can come back.
         unit = unit.clamp(-1, 1).lerp(unit, 0.1) if self.training else unit.clamp(-1, 1)
-        with torch.autocast(latent.device.type, enabled=False):
+        with _full_precision(self, latent.device):
             middle = rotation @ torch.stack([x0 + x1, y0 + y1, top], dim=1)[:, :, None] / 2
-            points, u, v = torch.baddbmm(middle, axes, unit), axes @ u, axes @ v
-        normals = u.roll(-1, 1) * v.roll(1, 1) - u.roll(1, 1) * v.roll(-1, 1)  # quicker than torch's own cross product
-        return points, normals * (normals.square().sum(dim=1, keepdim=True) + 1e-12).rsqrt()
+            return torch.baddbmm(middle, axes, unit)
+
+
+def patch_normals(points: Tensor) -> Tensor:
+    """(B, 3, PATCHES): across the two diagonals of each of the generator's patches."""
+    a, b, c, d = points.split(PATCHES, dim=2)
+    u, v = a - c, b - d
+    normals: Tensor = u.roll(-1, 1) * v.roll(1, 1) - u.roll(1, 1) * v.roll(-1, 1)  # quicker than torch's own cross
+    return normals * (normals.square().sum(dim=1, keepdim=True) + 1e-10).rsqrt()
 
 
 class Discriminator(nn.Module):
@@ -117,4 +155,4 @@ class Model(nn.Module):
 
     def __init__(self) -> None:
         super().__init__()
-        self.encoder, self.generator = Encoder(), Generator()
+        self.encoder, self.generator, self.screener = Encoder(), Generator(), Screener()

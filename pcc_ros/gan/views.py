@@ -11,14 +11,16 @@ import numpy as np
 
 from pcc_ros.arrays import Array, kernel
 from pcc_ros.config import Preset
-from pcc_ros.gan.fusion import nearest_squared
-from pcc_ros.scene.visibility import COLUMNS, RangeImage, seen_to
+from pcc_ros.sampling import nearest_squared
+from pcc_ros.scene.visibility import COLUMNS, RangeImage, cell_towards, seen_to
 
 BASIS = 8  # basis points along each axis of the cluster's box
 PATCH = (8, 10)  # rays looked up around the cluster: rows, columns
 MEASURES = 16  # the first four: half length, half width, top and bottom, in the view frame
 FEATURES = MEASURES + BASIS**3 + 2 * PATCH[0] * PATCH[1]
 _SAMPLES = 320
+_ACROSS, _UP = np.linspace(-1, 1, BASIS), (np.arange(BASIS) + 0.7) / (BASIS - 0.3)
+_NODES = np.array(np.meshgrid(_ACROSS, _ACROSS, _UP, indexing="ij"), np.float32).reshape(3, -1)
 
 
 class Views(NamedTuple):
@@ -39,7 +41,7 @@ def edge_direction(xs: Array, ys: Array, noise: float) -> float:
     for k in range(26):
         around = best if k == 18 else around
         angle = np.radians(5.0 * k) if k < 18 else around + np.radians(k - 21.5)
-        cos, sin = np.float32(np.cos(angle)), np.float32(np.sin(angle))
+        cos, sin = np.cos(np.float32(angle)), np.sin(np.float32(angle))
         u0 = v0 = np.float32(1e30)
         u1 = v1 = np.float32(-1e30)
         for i in range(len(xs)):
@@ -99,9 +101,7 @@ def _basis_distances(sample: Array, measures: Array, out: Array) -> None:
     """A basis point set: the distance from each node of a grid over the cluster's box to its nearest point."""
     basis, half_x, half_y = np.empty((3, BASIS**3), np.float32), max(measures[0], 0.06), max(measures[1], 0.06)
     for k in range(BASIS**3):
-        basis[0, k] = half_x * (2 * (k // BASIS**2) / (BASIS - 1) - 1)
-        basis[1, k] = half_y * (2 * (k // BASIS % BASIS) / (BASIS - 1) - 1)
-        basis[2, k] = measures[2] * (k % BASIS + 0.7) / (BASIS - 0.3)
+        basis[0, k], basis[1, k], basis[2, k] = half_x * _NODES[0, k], half_y * _NODES[1, k], measures[2] * _NODES[2, k]
     squared = nearest_squared(basis, sample)
     for k in range(len(out)):
         distance = np.sqrt(squared[k])
@@ -125,6 +125,7 @@ def _surroundings(points: Array, matrix: Array, image: RangeImage, preset: Prese
         left, right = right, left
     margin, bottom, (rows, columns) = preset.voxel / distance + 10 / COLUMNS, matrix[2, 3] / distance, PATCH
     outward = margin if left > right else -margin
+    sideways, upwards, cells = np.empty(rows * columns), np.empty(rows * columns), np.empty(rows * columns, np.int32)
     for row in range(rows):
         up = (
             bottom + (top - bottom) * (row + 0.5) / (rows - 2)
@@ -134,10 +135,13 @@ def _surroundings(points: Array, matrix: Array, image: RangeImage, preset: Prese
         for column in range(columns):
             across = right + (left - right) * (column - 0.5) / (columns - 2)
             across = right - outward if column == 0 else left + outward if column == columns - 1 else across
-            reach = seen_to(ranges, body_from_level, cos - sin * across, sin + cos * across, up)
-            depth = (reach / np.sqrt(1 + across * across + up * up) - distance) / size
-            out[2 * (row * columns + column)] = depth / (abs(depth) + 0.7) if reach > 0 else 0.0
-            out[2 * (row * columns + column) + 1] = reach > 0
+            sideways[row * columns + column], upwards[row * columns + column] = across, up
+    for k in range(len(cells)):  # apart from the look-ups, so that it vectorises
+        cells[k] = cell_towards(body_from_level, cos - sin * sideways[k], sin + cos * sideways[k], upwards[k])
+    for k in range(len(cells)):
+        reach = seen_to(ranges, cells[k])
+        depth = (reach / np.sqrt(1 + sideways[k] ** 2 + upwards[k] ** 2) - distance) / size
+        out[2 * k], out[2 * k + 1] = depth / (abs(depth) + 0.7) if reach > 0 else 0.0, reach > 0
 
 
 @kernel

@@ -8,26 +8,54 @@ import torch
 
 from pcc_ros.errors import InputError
 from pcc_ros.gan.networks import Model
+from pcc_ros.gan.objects.base import ShapeModel
+from pcc_ros.gan.objects.baselines import PCN, TopNet
+from pcc_ros.gan.objects.ours import ObjectModel
+from pcc_ros.gan.objects.paper import PaperModel
 from pcc_ros.io.store import load_arrays, save_arrays
 
-FORMAT = ("pcc_ros weights", 1)
-SHIPPED = Path(__file__).with_name("scene.safetensors")
+FORMAT = ("pcc_ros weights", 2)
+SHIPPED, SHIPPED_OBJECT = (Path(__file__).with_name(f"{name}.safetensors") for name in ("scene", "object"))
+SHAPE_MODELS: dict[str, type[ShapeModel]] = {
+    "object": ObjectModel,
+    "paper": PaperModel,
+    "pcn": PCN,
+    "topnet": TopNet,
+}
+_NAMES = {Model: "scene"} | {kind: name for name, kind in SHAPE_MODELS.items()}
 
 
-def save_weights(path: Path, model: Model, notes: Mapping[str, Any]) -> None:
+def architecture(model: Model | ShapeModel) -> dict[str, Any]:
+    """What it takes to build the model again."""
+    sizes = {"points": model.points, "normals": model.normals} if isinstance(model, ShapeModel) else {}
+    return {"architecture": _NAMES[type(model)], **sizes}
+
+
+def save_weights(path: Path, model: Model | ShapeModel, notes: Mapping[str, Any]) -> None:
     """Store `model` in half precision, with `notes` on how it was trained."""
-    arrays = {name: tensor.cpu().half().numpy() for name, tensor in model.state_dict().items()}
-    save_arrays(path, arrays, FORMAT, {"architecture": "scene", **notes})
+    arrays = {name: tensor.half().cpu().numpy() for name, tensor in model.state_dict().items()}
+    save_arrays(path, arrays, FORMAT, {**architecture(model), **notes})
 
 
-def load_weights(path: Path) -> Model:
+def _build(path: Path, notes: Mapping[str, Any]) -> Model | ShapeModel:
+    name, points = notes.get("architecture", "scene"), notes.get("points", 0)
+    if name == "scene":
+        return Model()
+    if name not in list(SHAPE_MODELS) or points not in range(256, 16385, 256):
+        raise InputError(f"{path} holds the unknown model {name!r} of {points} points; upgrade pcc_ros")
+    return SHAPE_MODELS[name](points, bool(notes.get("normals")))
+
+
+def load_weights(path: Path) -> Model | ShapeModel:
     """The model stored at `path`, on the CPU and ready for inference."""
-    arrays, _ = load_arrays(path, FORMAT)
+    arrays, notes = load_arrays(path, FORMAT)
     with torch.random.fork_rng(devices=[]):  # leave the caller's random numbers as they were
-        model = Model()
+        model = _build(path, notes)
     tensors = {name: torch.from_numpy(array).float() for name, array in arrays.items()}
     if not all(tensor.isfinite().all() for tensor in tensors.values()):
         raise InputError(f"{path} holds weights that are not finite; train again with a lower learning rate")
+    if isinstance(model, Model):  # version 1 had no screener, and an untrained one changes no result
+        tensors = {f"screener.{name}": value for name, value in model.screener.state_dict().items()} | tensors
     try:
         model.load_state_dict(tensors)
     except RuntimeError as error:

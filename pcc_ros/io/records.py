@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from pcc_ros.arrays import NO_POINTS, Array
+from pcc_ros.arrays import NO_POINTS, Array, kernel
 from pcc_ros.geometry import transform
 from pcc_ros.result import Scene
 
@@ -16,15 +16,27 @@ RECORD = np.dtype(
 Part = tuple[Array, float, int, int]  # points, confidence, id, kind
 
 
+@kernel
+def _fill(words: Array, points: Array, counts: Array, labels: Array) -> None:
+    """(N, 6) records as 32-bit words, from the points and from each part's confidence, id and kind."""
+    floats, i = words.view(np.float32), 0
+    for k, count in enumerate(counts):
+        for _ in range(count):
+            floats[i, 0], floats[i, 1], floats[i, 2], floats[i, 3] = (
+                points[i, 0],
+                points[i, 1],
+                points[i, 2],
+                labels[k, 0],
+            )
+            words[i, 4], words[i, 5] = labels[k, 1], labels[k, 2]
+            i += 1
+
+
 def _records(parts: Sequence[Part], outward: Array) -> Array:
-    counts = [len(part[0]) for part in parts]
-    records = np.zeros(sum(counts), RECORD)
-    records["x"], records["y"], records["z"] = transform(
-        outward, np.concatenate([NO_POINTS, *(part[0] for part in parts)])
-    ).T
-    for column, name in enumerate(("confidence", "id", "kind"), start=1):
-        records[name] = np.repeat(np.array([part[column] for part in parts], RECORD[name]), counts)
-    return records
+    points = transform(outward, np.concatenate([NO_POINTS, *(part[0] for part in parts)]))
+    words, counts = np.empty((len(points), 6), np.uint32), np.array([len(part[0]) for part in parts], np.int64)
+    _fill(words, points, counts, np.array([part[1:] for part in parts], float).reshape(-1, 3))
+    return words.reshape(-1).view(RECORD)
 
 
 def measured_records(scene: Scene, outward: Array) -> Array:

@@ -19,7 +19,7 @@ Format = tuple[str, int]  # name and version
 def _checksum(arrays: Mapping[str, Array]) -> str:
     total = 0
     for name in sorted(arrays):
-        total = zlib.crc32(arrays[name].tobytes(), total)
+        total = zlib.crc32(np.ascontiguousarray(arrays[name]).reshape(-1).view(np.uint8).data, total)
     return f"{total:08x}"
 
 
@@ -38,7 +38,7 @@ def save_arrays(path: Path, arrays: Mapping[str, Array], kind: Format, notes: Ma
 
 
 def load_arrays(path: Path, kind: Format) -> tuple[dict[str, Array], dict[str, Any]]:
-    """The arrays and notes of a file of the format `kind`."""
+    """The arrays and notes of a file of the format `kind`, at that version or an earlier one."""
     if not path.is_file():
         raise InputError(f"{path} does not exist; give the path of a {kind[0]} file")
     try:
@@ -46,9 +46,9 @@ def load_arrays(path: Path, kind: Format) -> tuple[dict[str, Array], dict[str, A
             metadata = file.metadata() or {}
             if metadata.get("format") != kind[0]:
                 raise InputError(f"{path} holds {metadata.get('format', 'unknown data')}; give a {kind[0]} file")
-            if metadata.get("version") != str(kind[1]):
+            if metadata.get("version") not in [str(version) for version in range(1, kind[1] + 1)]:
                 raise InputError(
-                    f"{path} has format version {metadata.get('version')}, and this release reads {kind[1]}; "
+                    f"{path} has format version {metadata.get('version')}, and this release reads up to {kind[1]}; "
                     "upgrade pcc_ros"
                 )
             arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118

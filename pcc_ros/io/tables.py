@@ -10,7 +10,7 @@ from pcc_ros.arrays import Array
 _NUMBER = re.compile(r"[-+]?((\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?|nan|inf(inity)?)", re.IGNORECASE)
 _COMMA_DECIMALS = re.compile(r"[-+]?\d+(,\d+)?(e[-+]?\d+)?(\s+[-+]?\d+(,\d+)?(e[-+]?\d+)?){2,}", re.IGNORECASE)
 _COLUMN = re.compile(r"\W*(?:.*[._:\s])?([xyz])[\s_(\[/]*(?:in\s)?(mm|cm|m|km|ft|in|[a-z]+(?=[)\]]))?[)\]]*")
-_METRES = {None: 1.0, "m": 1.0, "cm": 0.01, "mm": 0.001, "km": 1000.0, "ft": 0.3048, "in": 0.0254}
+METRES = {None: 1.0, "m": 1.0, "cm": 0.01, "mm": 0.001, "km": 1000.0, "ft": 0.3048, "in": 0.0254}
 _HEAD = 200  # lines in which the data must start
 
 
@@ -41,16 +41,16 @@ def _named_columns(line: str) -> tuple[list[int], list[float]] | None:
             found[name[1]] = min(found.get(name[1], (999, 0, None)), (name.start(1), index, name[2]))
     if len(found) < 3:
         return None
-    if unknown := [unit for _, _, unit in found.values() if unit not in _METRES and not str(unit).startswith("met")]:
+    if unknown := [unit for _, _, unit in found.values() if unit not in METRES and not str(unit).startswith("met")]:
         raise ValueError(f"its header gives the unit {unknown[0]!r}, which is not one of m, cm, mm, km, ft and in")
-    return [found[axis][1] for axis in "xyz"], [_METRES.get(found[axis][2], 1.0) for axis in "xyz"]
+    return [found[axis][1] for axis in "xyz"], [METRES.get(found[axis][2], 1.0) for axis in "xyz"]
 
 
 def _unit_row(line: str, columns: list[int]) -> list[float] | None:
     """The units in metres, if this line under the header gives them."""
     names = [cell.strip("()[]") for cell in _cells(line.lower(), _separator(line))]
-    if len(names) > max(columns) and all(names[k] in _METRES for k in columns):
-        return [_METRES[names[k]] for k in columns]
+    if len(names) > max(columns) and all(names[k] in METRES for k in columns):
+        return [METRES[names[k]] for k in columns]
     return None
 
 

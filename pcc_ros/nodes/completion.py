@@ -48,7 +48,9 @@ class CompletionNode(WorkingNode):
         follow_poses(self, stream.poses)
         self._clouds = {name: self.create_publisher(PointCloud2, f"~/{name}", 5) for name in CLOUDS}
         self._markers, self._reporter = self.create_publisher(MarkerArray, "~/markers", 1), Reporter(self)
-        self._done: deque[tuple[float, float]] = deque(maxlen=1000)  # when each frame went out, and its latency
+        self._done: deque[tuple[float, float, float]] = deque(
+            maxlen=1000
+        )  # time out, latency, and that less the pipeline
         self._frames, self._floor_found, self._arrived, self._fault = 0, True, -np.inf, (-np.inf, "")
         self._input = MatchedSubscription(self, PointCloud2, options["input"], self._on_cloud, depth=2)
         self.create_timer(1.0, self._report, clock=steady_clock())
@@ -95,7 +97,8 @@ class CompletionNode(WorkingNode):
         for name, records in output.clouds():
             self._clouds[name].publish(cloud_message(header, records))
         with self.changed:
-            self._done.append((time.monotonic(), 1000 * (time.monotonic() - frame.arrived)))
+            latency = 1000 * (time.monotonic() - frame.arrived)
+            self._done.append((time.monotonic(), latency, latency - sum(output.scene.timings.values())))
             self._frames, self._floor_found = self._frames + 1, output.scene.floor_found
         if self._markers.get_subscription_count():
             self._markers.publish(marker_message(header, output.labels()))
@@ -129,13 +132,16 @@ class CompletionNode(WorkingNode):
     def _report(self) -> None:
         with self.changed:
             now, dropped = time.monotonic(), self._inbox.dropped
-            recent = np.array([each for each in self._done if now - each[0] < _RECENT]).reshape(-1, 2)
+            recent = np.array([each for each in self._done if now - each[0] < _RECENT]).reshape(-1, 3)
             rate = (len(recent) - 1) / np.ptp(recent[:, 0]) if len(recent) > 1 else len(recent) / _RECENT
-            median, worst = np.percentile(recent[:, 1], (50, 95)) if len(recent) else (0.0, 0.0)
+            (median, _), (worst, overhead) = (
+                np.percentile(recent[:, 1:], (50, 95), 0) if len(recent) else np.zeros((2, 2))
+            )
             values = {
                 "rate_hz": f"{rate:.1f}",
                 "latency_ms": f"{median:.1f}",
                 "latency_p95_ms": f"{worst:.1f}",
+                "overhead_p95_ms": f"{overhead:.1f}",
                 "frames": self._frames,
                 "dropped": dropped.total(),
                 **{f"dropped_{reason}": dropped[reason] for reason in (SUPERSEDED, NO_TRANSFORM, BAD)},

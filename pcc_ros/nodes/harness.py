@@ -120,12 +120,15 @@ class Harness:
 
 
 @contextmanager
-def harness(isolated: bool = True) -> Iterator[Harness]:
-    """A harness, in a domain of its own unless `isolated` is false."""
-    if isolated:
-        isolate()
+def harness(profile: Path | None = None) -> Iterator[Harness]:
+    """A harness, in a domain of its own. A Fast DDS `profile` for it must not add a network transport."""
+    isolate()
+    if profile:
+        os.environ["FASTRTPS_DEFAULT_PROFILES_FILE"] = str(profile)
     with ExitStack() as stack:
         context = rclpy.Context()
         rclpy.init(context=context, signal_handler_options=SignalHandlerOptions.NO)
         stack.callback(context.try_shutdown)
-        yield Harness(context, stack)
+        running = Harness(context, stack)
+        isolate()  # its children run as they would on a robot
+        yield running

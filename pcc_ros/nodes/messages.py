@@ -3,6 +3,7 @@
 import array
 import math
 from collections.abc import Iterable, Mapping
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -29,10 +30,15 @@ def packed(values: Array, typecode: str) -> Any:
     return data
 
 
+@cache
+def _fields(layout: "np.dtype[Any]") -> list[PointField]:
+    return [PointField(**field) for field in describe_fields(layout)]
+
+
 def cloud_message(header: Header, records: Array) -> PointCloud2:
     """Contiguous little-endian records as an unorganised cloud."""
     message = PointCloud2(header=header, height=1, width=len(records), point_step=records.itemsize, is_dense=True)
-    message.fields = [PointField(**field) for field in describe_fields(records.dtype)]
+    message.fields = list(_fields(records.dtype))
     message.row_step, message.data = records.nbytes, packed(records, "B")
     return message
 

@@ -2,7 +2,7 @@
 
 import csv
 import json
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -101,6 +101,21 @@ def read_folder(folder: Path) -> Iterator[Shot]:
         ) from error
     for path, pose, stamp in zip(files, poses, stamps - stamps[0], strict=False):
         yield Shot(read(path), pose, float(stamp))
+
+
+def write_folder(folder: Path, shots: Iterable[Shot]) -> None:
+    """Posed frames, as `read_folder` reads them."""
+    folder.mkdir(parents=True, exist_ok=True)
+    rows, stamps = ["file,tx,ty,tz,qx,qy,qz,qw"], []
+    for number, (points, pose, stamp) in enumerate(shots):
+        assert pose is not None
+        np.save(folder / f"{number}.npy", points)
+        rows.append(
+            ",".join(map(str, [f"{number}.npy", *pose[:3, 3], *Rotation.from_matrix(pose[:3, :3].copy()).as_quat()]))
+        )
+        stamps.append(stamp)
+    (folder / "poses.csv").write_text("\n".join(rows))
+    np.savetxt(folder / "times.txt", stamps)
 
 
 class Sequence(Recording):

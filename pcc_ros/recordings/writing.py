@@ -1,5 +1,6 @@
 """A new ROS 2 bag: a recording's topics, and ours."""
 
+from collections.abc import Mapping
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
@@ -8,6 +9,7 @@ from rosbags.convert.converter import LATCH
 from rosbags.rosbag2 import StoragePlugin, Writer
 from rosbags.typesys import Stores, get_types_from_idl, get_types_from_msg, get_typestore
 
+from pcc_ros.arrays import Array
 from pcc_ros.errors import InputError
 from pcc_ros.recordings import messages
 from pcc_ros.recordings.base import CLOUD, TF, Record, Recording, Topic
@@ -67,10 +69,10 @@ class BagWriter:
         """Add a message of ours."""
         self._write(topic, time_ns, self._types.serialize_cdr(message, self._topics[topic].type))
 
-    def add_output(self, output: Output, stamp: Any, time_ns: int) -> None:
-        """Add what the node would publish for a frame with the `builtin_interfaces/Time` `stamp`."""
+    def add_output(self, output: Output, clouds: Mapping[str, Array], stamp: Any, time_ns: int) -> None:
+        """Add what the node would publish for a frame. `stamp` is a `builtin_interfaces/Time`."""
         header = messages.header(output.frame_id, stamp.sec * 10**9 + stamp.nanosec)
-        for name, records in output.clouds():
+        for name, records in clouds.items():
             self.add(f"/completion/{name}", time_ns, messages.cloud(header, records))
         kinds: Any = self._types.types[_MARKER]
         markers = [messages.build(_MARKER, header=header, action=kinds.DELETEALL)]

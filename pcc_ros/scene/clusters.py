@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pcc_ros.arrays import Array, kernel, sort_by_label
+from pcc_ros.arrays import Array, inlined, kernel, sort_by_label
 from pcc_ros.config import Preset
 from pcc_ros.geometry import turns
 from pcc_ros.scene.columns import MARGIN, Columns
@@ -27,8 +27,12 @@ class Candidates(NamedTuple):
     parent: Array  # -1 at a root
     extent: Array  # (K, 3): along x and y, and the top's height
 
+    def spans(self, chosen: Array) -> Array:
+        """(K, 2): the start and end of some of the clusters."""
+        return np.array([self.start[chosen], self.end[chosen]]).T.copy()
 
-@kernel
+
+@inlined
 def _root(parent: Array, i: int) -> int:
     while parent[i] != i:
         parent[i] = parent[parent[i]]
@@ -36,7 +40,7 @@ def _root(parent: Array, i: int) -> int:
     return i
 
 
-@kernel
+@inlined
 def _join(parent: Array, i: int, j: int) -> None:
     a, b = _root(parent, i), _root(parent, j)
     parent[max(a, b)] = min(a, b)
@@ -56,22 +60,28 @@ def _skyline(columns: Columns, free: Array) -> Array:
 
 
 @kernel
-def _join_neighbours(parent: Array, columns: Columns, free: Array, cells: float, top: Array, step: float) -> None:
-    """Join columns up to `cells` apart on the grid whose tops differ by less than `step`."""
-    offsets = np.array(
-        [
-            row * columns.width + column
-            for row in range(MARGIN + 1)
-            for column in range(-MARGIN, MARGIN + 1)
-            if (row > 0 or column > 0) and row * row + column * column <= cells * cells
-        ]
-    )
-    grid, cell = columns.grid, columns.cell
-    for c in np.flatnonzero(free):
-        for offset in offsets:
-            other = grid[cell[c] + offset] - 1
-            if other >= 0 and parent[other] != parent[c] and free[other] and abs(top[other] - top[c]) < step:
-                _join(parent, int(c), other)
+def _in_grid_order(columns: Columns, free: Array) -> Array:
+    """The free columns, row by row."""
+    order = sort_by_label(np.where(free, columns.cell % columns.width, -1), columns.width)[0]
+    return np.asarray(order[sort_by_label(columns.cell[order] // columns.width, len(columns.grid) // columns.width)[0]])
+
+
+@kernel
+def _join_neighbours(parent: Array, columns: Columns, order: Array, cells: float, top: Array, step: float) -> None:
+    """Join columns up to `cells` apart whose tops differ by less than `step`. `order` lists them row by row."""
+    cell = np.append(columns.cell[order], np.int64(1) << 40)
+    for row in range(int(cells) + 1):
+        half, first = int(np.sqrt(cells * cells - row * row)), 0
+        for k, c in enumerate(order):
+            middle = cell[k] + row * columns.width
+            while cell[first] < (middle - half if row else middle + 1):
+                first += 1
+            ours, j = _root(parent, c), first
+            while cell[j] <= middle + half:
+                if parent[order[j]] != ours and abs(top[order[j]] - top[c]) < step:
+                    _join(parent, ours, order[j])
+                    ours = _root(parent, ours)
+                j += 1
 
 
 @kernel
@@ -101,18 +111,20 @@ def _join_in_depth(parent: Array, lines: tuple[Array, Array, Array], top: Array,
 def _nested_labels(columns: Columns, free: Array, preset: Preset) -> Array:
     """(STEPS, C): the root column of each column's cluster after each step."""
     parent, labels = np.arange(len(free)), np.empty((STEPS, len(free)), np.int64)
-    skyline, lines = _skyline(columns, free), _sight_lines(columns, free, preset)
+    skyline, lines, order = _skyline(columns, free), _sight_lines(columns, free, preset), _in_grid_order(columns, free)
     for step in range(STEPS):
         if step == 0:
-            _join_neighbours(parent, columns, free, 1.5, skyline, 0.04 + 2 * preset.voxel)
+            _join_neighbours(parent, columns, order, 1.5, skyline, 0.04 + 2 * preset.voxel)
         elif step == 1:
-            _join_neighbours(parent, columns, free, 2.0, skyline, np.inf)
+            _join_neighbours(parent, columns, order, 2.0, skyline, np.inf)
         elif step == 2:
-            _join_neighbours(parent, columns, free, 3.2, skyline, np.inf)
+            _join_neighbours(parent, columns, order, 3.2, skyline, np.inf)
             _join_in_depth(parent, lines, skyline, 5 * preset.voxel, 0.01)
         else:
             _join_in_depth(parent, lines, skyline, 1.2, 0.02)
-            _join_neighbours(parent, columns, free & (lines[2] > 160 * preset.voxel), MARGIN + 0.0, skyline, np.inf)
+            _join_neighbours(
+                parent, columns, order[lines[2][order] > 160 * preset.voxel], MARGIN + 0.0, skyline, np.inf
+            )
         for c in range(len(free)):
             labels[step, c] = _root(parent, c) if free[c] else -1
     return labels

@@ -4,7 +4,7 @@ import numpy as np
 
 from pcc_ros.arrays import Array
 from pcc_ros.config import Preset
-from pcc_ros.gan.fusion import rows
+from pcc_ros.sampling import rows
 from pcc_ros.scene.thin import thin
 
 _UPRIGHT = np.eye(3)

@@ -49,10 +49,12 @@ def _polar(points: Array, floor: Array, preset: Preset) -> tuple[Array, Array, A
     height, (a, b, c) = np.empty(len(points), np.float32), floor
     per_unit = np.float32(1 / _ring_unit(preset))
     for i in range(len(points)):
-        x, y = np.float32(points[i, 0]), np.float32(points[i, 1])
+        ring[i], sector[i] = points[i, 0], points[i, 1]
+        height[i] = points[i, 2] - a * points[i, 0] - b * points[i, 1] - c
+    for i in range(len(points)):  # apart from the strided reads, so that it vectorises
+        x, y = ring[i], sector[i]
         ring[i] = np.sqrt(np.sqrt(x * x + y * y) * per_unit)
         sector[i] = (turns(y, x) + np.float32(0.5)) * np.float32(SECTORS - 1e-3)
-        height[i] = points[i, 2] - a * x - b * y - c
     return ring, sector, height
 
 
@@ -62,10 +64,10 @@ def _cell_spans(ring: Array, sector: Array, height: Array, overhead: float) -> t
     low = np.full((int(ring.max()) + 3, SECTORS), np.inf, np.float32)
     high = -low
     for i in range(len(ring)):
-        r, s = int(ring[i]), int(sector[i])
+        r, s = np.uint32(ring[i]), np.uint32(sector[i])
         low[r, s] = min(low[r, s], height[i])
     for i in range(len(ring)):
-        r, s = int(ring[i]), int(sector[i])
+        r, s = np.uint32(ring[i]), np.uint32(sector[i])
         if height[i] < low[r, s] + overhead:
             high[r, s] = max(high[r, s], height[i])
     return low, high

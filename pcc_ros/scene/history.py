@@ -1,12 +1,11 @@
 """What the last few frames saw, and whether the present one follows on from them."""
 
-import math
 from collections import deque
 from typing import NamedTuple
 
 import numpy as np
 
-from pcc_ros.arrays import Array
+from pcc_ros.arrays import Array, kernel
 from pcc_ros.config import Preset
 from pcc_ros.scene.level import Level
 from pcc_ros.scene.segment import Segments
@@ -32,27 +31,35 @@ class Look(NamedTuple):
         """Which of the (N, 3) points lie in space that this frame saw to be empty."""
         return seen_through(self.image, world_points - self.pose[:3, 3], preset)
 
-    def motion_to(self, pose: Array) -> tuple[float, float]:
-        """The metres and radians from this frame's pose to another."""
-        cosine = ((self.pose[:3, :3] * pose[:3, :3]).sum() - 1) / 2
-        return math.dist(self.pose[:3, 3], pose[:3, 3]), math.acos(min(max(cosine, -1.0), 1.0))
-
     def judge(self, world_points: Array, seen_from: Array, preset: Preset, samples: int = 64) -> tuple[float, float]:
         """For surface points measured from another pose: the share that this frame contradicts, and that it confirms.
 
         The first is out of those that it had a clear view of. Odometry drifts as the robot moves, so a point is
         contradicted only if the space around it was empty too.
         """
-        moved, turned = self.motion_to(seen_from)
-        drift = min(_DRIFT * (moved + 2 * turned), 3 * preset.voxel)
-        some = world_points[:: 1 + len(world_points) // samples] - self.pose[:3, 3]
-        beyond = depth_beyond(self.image, some, preset)
-        empty, in_view = some[beyond > 1.5], int(np.count_nonzero(beyond > -1.5))
-        confirmed, contradicted = in_view - len(empty), len(empty)
-        if contradicted and drift > 0.3 * preset.voxel:
-            around = depth_beyond(self.image, (empty[:, None] + drift * _SIDES).reshape(-1, 3), preset)
-            contradicted -= int(np.count_nonzero((around.reshape(-1, len(_SIDES)) <= 1).any(axis=1)))
-        return contradicted / max(in_view, len(some) / 3, 1), confirmed / max(len(some), 1)
+        return _judge(self.image, self.pose, world_points, seen_from, preset, samples)
+
+
+@kernel
+def _motion(pose: Array, other: Array) -> tuple[float, float]:
+    cosine = ((pose[:3, :3] * other[:3, :3]).sum() - 1) / 2
+    return np.sqrt(((pose[:3, 3] - other[:3, 3]) ** 2).sum()), np.arccos(min(max(cosine, -1.0), 1.0))
+
+
+@kernel
+def _judge(
+    image: RangeImage, pose: Array, points: Array, seen_from: Array, preset: Preset, samples: int
+) -> tuple[float, float]:
+    moved, turned = _motion(pose, seen_from)
+    drift = min(_DRIFT * (moved + 2 * turned), 3 * preset.voxel)
+    some = points[:: 1 + len(points) // samples] - pose[:3, 3]
+    in_view = confirmed = contradicted = 0
+    for i, beyond in enumerate(depth_beyond(image, some, preset)):
+        in_view, confirmed = in_view + (beyond > -1.5), confirmed + (-1.5 < beyond <= 1.5)
+        if beyond > 1.5:
+            steady = drift <= 0.3 * preset.voxel
+            contradicted += int(steady or not (depth_beyond(image, some[i] + drift * _SIDES, preset) <= 1).any())
+    return contradicted / max(in_view, len(some) / 3, 1), confirmed / max(len(some), 1)
 
 
 class History:
@@ -86,7 +93,7 @@ class History:
         """Whether time or the pose has jumped: by more than a robot can move, or so that the scene no longer fits."""
         if self._previous is None:
             return False
-        elapsed, (moved, turned) = look.stamp - self._previous.stamp, self._previous.motion_to(look.pose)
+        elapsed, (moved, turned) = look.stamp - self._previous.stamp, _motion(self._previous.pose, look.pose)
         if not 0 <= elapsed <= _MAX_GAP:
             return True
         if moved > 0.5 + _MAX_SPEED * elapsed or turned > np.pi / 2 + _MAX_TURN_RATE * elapsed:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pcc_ros.arrays import Array, kernel
+from pcc_ros.arrays import Array, kernel, take_rows
 from pcc_ros.config import Preset
 from pcc_ros.geometry import about
 from pcc_ros.scene.thin import gather, thin
@@ -49,18 +49,22 @@ def find_level(xyz: Array, pose: Array | None, preset: Preset) -> Level:
     return Level(np.array([_cross(left, normal), left, normal]) @ rotation, np.array([0.0, 0.0, -height]))
 
 
+@kernel
 def _sample(xyz: Array, rotation: Array, preset: Preset) -> Array:
     """A (3, M) sample of nearby points. Raw returns favour the ground at the robot's feet over a ramp farther on.
 
     For a camera, half are spread evenly over surfaces instead, since one object up close can fill its image.
     """
-    some = xyz.take((_PICKS * xyz.shape[1]).astype(np.intp)[: xyz.shape[1]], axis=1)
+    some = np.empty((3, min(len(_PICKS) if preset.optical else _SAMPLES, xyz.shape[1])), np.float32)
+    for k in range(some.shape[1]):
+        i = int(_PICKS[k] * xyz.shape[1])
+        some[0, k], some[1, k], some[2, k] = xyz[0, i], xyz[1, i], xyz[2, i]
     chosen = np.arange(min(_SAMPLES // 2 if preset.optical else _SAMPLES, some.shape[1]))
     if preset.optical:  # in a tilted lattice, whose layers cannot pass for a floor
-        even = thin(some, _ASKEW, 2 * preset.voxel)
-        chosen = np.concatenate([chosen, even[:: 1 + len(even) // (_SAMPLES // 2)]])
+        even = thin(some, _ASKEW.copy(), 2 * preset.voxel)
+        chosen = np.concatenate((chosen, even[:: 1 + len(even) // (_SAMPLES // 2)]))
     points = gather(some, chosen, rotation)
-    return np.ascontiguousarray(points[points[:, 0] ** 2 + points[:, 1] ** 2 < (150 * preset.voxel) ** 2].T)
+    return take_rows(points, np.flatnonzero(points[:, 0] ** 2 + points[:, 1] ** 2 < (150 * preset.voxel) ** 2)).T.copy()
 
 
 @kernel

@@ -5,6 +5,7 @@ import numpy as np
 from pcc_ros.arrays import Array, kernel
 
 MIN_RANGE = 0.01  # drivers write (0, 0, 0) for a missing return
+_LAST = (1 << 32) - 1
 _KEY_BITS = 21  # an axis; holds 1,000 m each way in voxels of 1 mm
 
 
@@ -34,17 +35,19 @@ def usable_returns(points: Array, max_range: float, self_box: Array) -> Array:
 
 @kernel
 def _voxel_keys(xyz: Array, rotation: Array, voxel: float) -> tuple[Array, Array]:
+    """Each point's voxel, and its height within that."""
     keys, heights = np.empty(xyz.shape[1], np.int64), np.empty(xyz.shape[1], np.float32)
     xs, ys, zs = xyz[0], xyz[1], xyz[2]
     a, b, c, d, e, f, g, h, j = (rotation / voxel).astype(np.float32).ravel()
     middle = 1 << (_KEY_BITS - 1)
     for i in range(len(keys)):
         x, y, z = xs[i], ys[i], zs[i]
-        heights[i] = g * x + h * y + j * z
+        level = np.floor(g * x + h * y + j * z)
+        heights[i] = abs(g * x + h * y + j * z - level)
         keys[i] = (
             (np.int64(np.int32(np.floor(a * x + b * y + c * z))) + middle) << (2 * _KEY_BITS)
             | (np.int64(np.int32(np.floor(d * x + e * y + f * z))) + middle) << _KEY_BITS
-            | (np.int64(np.int32(np.floor(heights[i]))) + middle)
+            | (np.int64(np.int32(level)) + middle)
         )
     return keys, heights
 
@@ -56,26 +59,22 @@ def thin(xyz: Array, rotation: Array, voxel: float) -> Array:
     The highest, not the mean, so that every point is a real return and ground never hides a low obstacle.
     """
     keys, heights = _voxel_keys(xyz, rotation, voxel)
-    bits = int(np.log2(len(keys) + 1)) + 2
-    table = np.zeros(1 << bits, np.int32)  # open addressing; holds the voxel's number plus one
-    chosen, voxel_keys = np.empty(len(keys), np.int64), np.empty(len(keys), np.int64)
-    count = i = 0
-    while i < len(keys):
-        key, best = keys[i], i
-        i += 1
-        while i < len(keys) and keys[i] == key:  # neighbours in a scan mostly share a voxel
-            best = i if heights[i] > heights[best] else best
-            i += 1
-        slot = np.int64((np.uint64(key) * np.uint64(0x9E3779B97F4A7C15)) >> np.uint64(64 - bits))
-        while table[slot] and voxel_keys[table[slot] - 1] != key:
-            slot = (slot + 1) & (len(table) - 1)
+    runs, ranks = 1, heights.view(np.int32)  # non-negative floats are in the order of their bits
+    for i in range(1, len(keys)):
+        runs += keys[i] != keys[i - 1]
+    bits = int(np.log2(runs)) + 2
+    table, count = np.zeros(1 << bits, np.uint32), 0  # open addressing; holds the voxel's number, from 1
+    voxel_keys, best = np.empty(runs + 1, np.int64), np.empty(runs + 1, np.int64)
+    for i in range(len(keys)):
+        slot = (np.uint64(keys[i]) * np.uint64(0x9E3779B97F4A7C15)) >> np.uint64(64 - bits)
+        while table[slot] and voxel_keys[table[slot]] != keys[i]:
+            slot = np.uint64(slot + np.uint64(1)) & np.uint64(len(table) - 1)
         if table[slot] == 0:
-            chosen[count], voxel_keys[count] = best, key
-            count += 1
-            table[slot] = count
-        elif heights[best] > heights[chosen[table[slot] - 1]]:
-            chosen[table[slot] - 1] = best
-    return chosen[:count]
+            table[slot] = count = count + 1
+            voxel_keys[count], best[count] = keys[i], 0
+        # The index rides below the height, so that no branch has to guess at noise.
+        best[table[slot]] = max(best[table[slot]], np.int64(ranks[i]) << 32 | (_LAST - i))
+    return np.asarray(_LAST - (best[1 : count + 1] & _LAST))
 
 
 @kernel

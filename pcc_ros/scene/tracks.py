@@ -9,11 +9,11 @@ import numpy as np
 
 from pcc_ros.arrays import NO_POINTS, Array
 from pcc_ros.config import Preset
-from pcc_ros.gan.fusion import apart
+from pcc_ros.sampling import apart
 from pcc_ros.scene.evidence import merge_evidence
 from pcc_ros.scene.history import History, Look
 from pcc_ros.scene.matching import match
-from pcc_ros.scene.objects import Cluster, bounding_boxes
+from pcc_ros.scene.objects import Cluster, bounding_box, bounding_boxes
 from pcc_ros.scene.segment import Segments
 from pcc_ros.scene.visibility import depth_beyond
 
@@ -61,6 +61,10 @@ class Tracker:
         self._preset, self._memory, self._next_id = preset, 0.0, 1
         self._seen: dict[Cluster, Track] = {}
         self._unseen: list[Track] = []
+
+    def bodies(self) -> dict[int, Body]:
+        """Of the objects in the last frame, by id."""
+        return {track.id: track.body for track in self._seen.values() if track.body is not None}
 
     def associate(self, clusters: list[Cluster], segments: Segments, look: Look, memory: float) -> dict[Cluster, Array]:
         """Give each cluster its id. Returns those that need a new prediction, with all their level-frame evidence."""
@@ -177,8 +181,7 @@ class Tracker:
         body.predicted, body.witnesses = body.predicted[allowed], []
         cluster.predicted = apart(predicted[allowed], segments.points.take(cluster.members, axis=0), self._preset.voxel)
         cluster.confidence, cluster.declined = body.confidence, None
-        both = np.concatenate([body.evidence, body.predicted])
-        track.box = bounding_boxes(both, [Cluster(np.arange(len(both)), None)])[0]
+        track.box = bounding_box(np.concatenate([body.evidence, body.predicted]))
 
     def _without_doubles(self, unseen: list[Track]) -> list[Track]:
         """Drop a remembered body that lies where an object is completed now: it is that object, split anew."""

@@ -46,7 +46,8 @@ def range_image(xyz: Array, body_from_sensor: Array, level_from_sensor: Array) -
 
 
 @inlined
-def _cell_towards(r: Array, x: float, y: float, z: float) -> np.int32:
+def cell_towards(r: Array, x: float, y: float, z: float) -> np.int32:
+    """The cell in a direction of the level frame; `r` is `body_from_level`."""
     return _cell(
         np.float32(r[0, 0] * x + r[0, 1] * y + r[0, 2] * z),
         np.float32(r[1, 0] * x + r[1, 1] * y + r[1, 2] * z),
@@ -54,22 +55,17 @@ def _cell_towards(r: Array, x: float, y: float, z: float) -> np.int32:
     )
 
 
-@kernel
-def seen_to(ranges: Array, body_from_level: Array, x: float, y: float, z: float) -> float:
-    """How far the rays around a direction in the level frame travelled, or 0 if none came back.
+@inlined
+def seen_to(ranges: Array, at: np.int32) -> float:
+    """How far the rays around a cell travelled, or 0 if none came back.
 
     Between two beams it is the shorter of them. A missing return is no evidence: glass and black paint give none.
     """
-    return _reach(ranges, _cell_towards(body_from_level, x, y, z))
-
-
-@inlined
-def _reach(ranges: Array, at: np.int32) -> float:
     if ranges[at] < np.inf:
         return float(ranges[at])
     above = below = close = np.inf
     for rows in range(_REACH + 1):
-        up, down = at + rows * _WIDTH, at - rows * _WIDTH
+        up, down = np.uint32(at + rows * _WIDTH), np.uint32(at - rows * _WIDTH)
         if above == np.inf:
             above = min(ranges[up - 1], ranges[up], ranges[up + 1])
         if below == np.inf:
@@ -95,7 +91,7 @@ def depth_beyond(image: RangeImage, points: Array, preset: Preset) -> Array:
     beyond, (ranges, body_from_level) = np.empty(len(points)), image
     for i in range(len(points)):
         x, y, z = points[i, 0], points[i, 1], points[i, 2]
-        distance, reach = np.sqrt(x * x + y * y + z * z), seen_to(ranges, body_from_level, x, y, z)
+        distance, reach = np.sqrt(x * x + y * y + z * z), seen_to(ranges, cell_towards(body_from_level, x, y, z))
         beyond[i] = (reach - distance) / _slack(distance, preset) if reach > 0 else np.nan
     return beyond
 
@@ -109,11 +105,11 @@ def seen_through(image: RangeImage, points: Array, preset: Preset) -> Array:
     through, (ranges, body_from_level) = np.empty(len(points), np.bool_), image
     for i in range(len(points)):
         x, y, z = points[i, 0], points[i, 1], points[i, 2]
-        distance, at = np.sqrt(x * x + y * y + z * z), _cell_towards(body_from_level, x, y, z)
+        distance, at = np.sqrt(x * x + y * y + z * z), cell_towards(body_from_level, x, y, z)
         limit, votes = distance + _slack(distance, preset), 0
         for row in range(-2, 3):
             for cell in range(at + row * _WIDTH - 1, at + row * _WIDTH + 2):
                 reach = ranges[np.uint32(cell)]
                 votes += (reach < np.inf) * (2 * (reach > limit) - 1) * (1 if abs(row) == 2 else 3)
-        through[i] = votes > 0 or _reach(ranges, at) > limit
+        through[i] = votes > 0 or seen_to(ranges, at) > limit
     return through

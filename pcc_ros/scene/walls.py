@@ -60,7 +60,9 @@ def _is_backdrop(points: Array, line: Array, preset: Preset) -> bool:
         x, y = points[i, 0], points[i, 1]
         depth = -(line[0] * x + line[1] * y + line[2]) - 3 * preset.voxel
         behind += int(depth > 0 and depth > 4 * range_noise(np.sqrt(x * x + y * y), preset))
-    return behind * stride < 0.005 * len(points)
+        if behind * stride >= 0.005 * len(points):
+            return False
+    return True
 
 
 @kernel
@@ -120,36 +122,50 @@ def _on_line(xs: Array, ys: Array, band: Array, line: Array, wall_of: Array) -> 
     return members[:count], along[:count]
 
 
-def _in_wall(xs: Array, ys: Array, count: Array, noise: Array, line: Array, voxel: float) -> Array:
+@kernel
+def _claim(xs: Array, ys: Array, count: Array, noise: Array, line: Array, voxel: float, run: Array) -> Array:
     """Narrow a wall's band to the spread that it really has, so that a chair back just before it stays free."""
-    before = line[0] * xs + line[1] * ys + line[2]
-    weights = count * count / (count * count).sum()
-    before -= before @ weights
-    return np.asarray(before < voxel + noise * min(2.5 * (np.abs(before) / (noise + voxel)) @ weights, 1.0))
+    before, total, offset, spread = np.empty(len(run)), 0.0, 0.0, 0.0
+    for k, c in enumerate(run):
+        before[k] = line[0] * xs[c] + line[1] * ys[c] + line[2]
+        total, offset = total + count[c] ** 2, offset + count[c] ** 2 * before[k]
+    for k, c in enumerate(run):
+        before[k] -= offset / total
+        spread += count[c] ** 2 / total * abs(before[k]) / (noise[c] + voxel)
+    return np.asarray(run[before < voxel + noise[run] * min(2.5 * spread, 1.0)])
 
 
+@kernel
+def _voters(of_point: Array) -> Array:
+    """A sample of columns, by point, so that tall columns vote more."""
+    voters, count = np.empty(len(of_point), np.int64), 0
+    for column in of_point:
+        voters[count] = column
+        count += column >= 0
+    return voters[: count : 1 + count // _SAMPLES].copy()
+
+
+@kernel
 def find_walls(points: Array, columns: Columns, preset: Preset) -> tuple[Array, Array]:
     """Each column's wall or -1, and the walls as rows (a, b, c, start, end).
 
     A wall lies on a x + b y + c = 0, faces the sensor, and spans `start` to `end` of the coordinate a y - b x.
     """
-    wall_of = np.full(len(columns.top), -1)
-    walls: list[tuple[float, ...]] = []
-    xs, ys = columns.xy.T.copy()
+    wall_of, walls, voters = np.full(len(columns.top), -1), np.empty((0, 5)), _voters(columns.of_point)
+    if len(voters) == 0:
+        return wall_of, walls
+    xs, ys = columns.xy[:, 0].copy(), columns.xy[:, 1].copy()
     noise = 2.5 * range_noise(np.sqrt(xs * xs + ys * ys), preset)
     band = preset.voxel + noise
-    voters = columns.of_point[columns.of_point >= 0]  # by point, so that tall columns vote more
-    voters = voters[:: 1 + len(voters) // _SAMPLES]
-    for line in _strong_lines(xs[voters], ys[voters], 0.6 * band[voters], preset) if len(voters) else ():
+    for line in _strong_lines(xs[voters], ys[voters], 0.6 * band[voters], preset):
         members, along = _on_line(xs, ys, band, line, wall_of)
         if len(members):
             for start, end in _wall_runs(along, columns.top[members], _is_backdrop(points, line, preset), preset):
                 run = members[(along >= start) & (along <= end)]
-                wall_of[run[_in_wall(xs[run], ys[run], columns.population[run], noise[run], line, preset.voxel)]] = len(
-                    walls
-                )
-                walls.append((*line, start, end))
-    return wall_of, np.array(walls, np.float64).reshape(-1, 5)
+                for column in _claim(xs, ys, columns.population, noise, line, preset.voxel, run):
+                    wall_of[column] = len(walls)
+                walls = np.concatenate((walls, np.array([[line[0], line[1], line[2], start, end]])))
+    return wall_of, walls
 
 
 @kernel

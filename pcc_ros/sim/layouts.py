@@ -8,7 +8,7 @@ from numpy.random import Generator
 
 from pcc_ros.arrays import Array
 from pcc_ros.geometry import about
-from pcc_ros.sim.shapes import VEGETATION, VEHICLES, Shape, make_shape
+from pcc_ros.sim.shapes import OWN, VEGETATION, VEHICLES, Shape, make_shape
 from pcc_ros.sim.solids import sheet
 from pcc_ros.sim.world import Body, block
 
@@ -17,23 +17,13 @@ Library = Mapping[str, Sequence[Shape]]
 FURNITURE = {  # how often each kind stands in a room
     **{"chair": 9, "sofa": 6, "table": 4, "desk": 2.5, "bed": 3, "dresser": 1.5, "night_stand": 1.5, "cabinet": 2},
     **{"shelf": 1.5, "bench": 1, "crate": 2, "bin": 1.2, "bathtub": 0.4, "person": 1, "clutter": 2, "bush": 0.5},
+    OWN: 25,
 }
 ROADSIDE = {
-    **{
-        "bush": 6,
-        "hedge": 5,
-        "bank": 2,
-        "tree": 4,
-        "pole": 3,
-        "fence": 2,
-        "wall": 3,
-        "person": 2,
-        "bin": 1,
-        "crate": 0.7,
-    },
-    **{"clutter": 1, "bench": 0.3, "cabinet": 0.3, "car": 1.5, "house": 1},
+    **{"bush": 6, "hedge": 5, "bank": 2, "tree": 4, "pole": 3, "fence": 2, "wall": 3, "person": 2, "bin": 1},
+    **{"crate": 0.7, "clutter": 1, "bench": 0.3, "cabinet": 0.3, "car": 1.5, "house": 1, OWN: 8},
 }
-TRAFFIC = {"car": 9, "van": 1}
+TRAFFIC = {"car": 9, "van": 1, OWN: 8}
 
 
 class Layout:

@@ -6,11 +6,13 @@ from functools import cached_property
 import numpy as np
 
 from pcc_ros.arrays import Array
-from pcc_ros.gan.fusion import farthest_points
+from pcc_ros.sampling import farthest_points
 from pcc_ros.sim.raycast import Mesh, build_mesh, cast
+from pcc_ros.sim.solids import face_normals, sample_surface
 
 SURFACE_POINTS = 1024
 VEHICLES = ("car", "van")
+OWN = "own"  # a user's own meshes
 WALLS = ("wall", "fence", "house")
 VEGETATION = ("bush", "hedge", "tree", "bank")
 STUFF = ("ground", *WALLS, *VEGETATION)  # has no body to complete
@@ -34,14 +36,12 @@ class Shape:
         azimuth, sine = rng.uniform(0, 2 * np.pi, count), rng.uniform(-0.15, 1, count)
         away = np.c_[np.cos(azimuth) * np.sqrt(1 - sine**2), np.sin(azimuth) * np.sqrt(1 - sine**2), sine]
         corners = self.mesh.triangles.astype(float)
-        normals = np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])
-        area = np.linalg.norm(normals, axis=1)
-        aims = corners[rng.choice(len(area), count, p=area / area.sum())]
-        origins = (aims * rng.dirichlet((1, 1, 1), count)[:, :, None]).sum(axis=1) + away * np.linalg.norm(self.size)
+        origins = sample_surface(corners, count, rng)[0] + away * np.linalg.norm(self.size)
         reach = np.full(count, np.inf)
         hits = cast(self.mesh._replace(solid=False), origins, -away, 0.0, reach)
         met = hits >= 0
-        facing = normals[hits[met]] / np.maximum(area[hits[met], None], 1e-12)
+        facing = face_normals(corners[hits[met]])
+        facing /= np.maximum(np.linalg.norm(facing, axis=1, keepdims=True), 1e-12)
         facing *= np.sign((facing * away[met]).sum(axis=1, keepdims=True))
         points = origins[met] - away[met] * reach[met, None]
         chosen = farthest_points(
@@ -57,7 +57,7 @@ def make_shape(name: str, triangles: Array, size: Array | None = None) -> Shape:
     triangles = (triangles - ((low[0] + high[0]) / 2, (low[1] + high[1]) / 2, low[2])) * (size / (high - low))
     glass = None
     if name in VEHICLES:
-        normals = np.cross(triangles[:, 1] - triangles[:, 0], triangles[:, 2] - triangles[:, 0])
+        normals = face_normals(triangles)
         height = triangles[:, :, 2].mean(axis=1) / size[2]
         glass = (height > 0.64) & (height < 0.93) & (np.abs(normals[:, 2]) < 0.92 * np.linalg.norm(normals, axis=1))
         glass &= (name == "car") | (triangles[:, :, 1].mean(axis=1) > 0.15 * size[1])

@@ -50,3 +50,17 @@ def blob(x: tuple[float, float], y: tuple[float, float], z: tuple[float, float],
         (x0, x1), (y0, y1) = (np.interp((-half, half), (-1, 1), span) for span in (x, y))
         rings.append(ring((x0, x1), (y0, y1), float(np.interp(height, (-1, 1), z)), squareness))
     return loft(rings)
+
+
+def face_normals(triangles: Array) -> Array:
+    """(T, 3), each twice as long as its triangle's area."""
+    return np.cross(triangles[:, 1] - triangles[:, 0], triangles[:, 2] - triangles[:, 0])
+
+
+def sample_surface(triangles: Array, count: int, rng: np.random.Generator) -> tuple[Array, Array]:
+    """(count, 3) points, uniform over the triangles, and their unit normals."""
+    normals = face_normals(triangles)
+    area = np.linalg.norm(normals, axis=1)
+    faces = rng.choice(len(area), count, p=area / area.sum())
+    points = (triangles[faces] * rng.dirichlet((1, 1, 1), count)[:, :, None]).sum(axis=1)
+    return points, normals[faces] / area[faces, None]

@@ -1,19 +1,17 @@
 """The shapes to train on: ModelNet's training meshes at realistic sizes, and procedural ones."""
 
-import io
-import tarfile
 from collections import defaultdict
-from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
-import trimesh
 from tqdm import tqdm
 
 from pcc_ros.arrays import Array
 from pcc_ros.errors import InputError
+from pcc_ros.io.meshes import own_meshes
+from pcc_ros.io.modelnet import read_meshes
 from pcc_ros.sim.catalogue import catalogue
-from pcc_ros.sim.shapes import Shape, car_size, make_shape
+from pcc_ros.sim.shapes import OWN, Shape, car_size, make_shape
 
 Shapes = dict[str, list[Shape]]
 
@@ -32,32 +30,22 @@ SIZES = {  # class: which measure, its range, lower bounds, upper bounds
 CLASSES = (*SIZES, "car")
 
 
-def read_meshes(folder: Path, name: str, split: str) -> Iterator[Array]:
-    """The (T, 3, 3) triangles of one class's `train` or `test` meshes, from `<class>.tar.xz` or `<class>/`."""
-    archive = folder / f"{name}.tar.xz"
-    if archive.is_file():
-        with tarfile.open(archive) as tar:
-            wanted = (member for member in tar if f"/{split}/" in member.name and member.name.endswith(".off"))
-            files = {member.name: stream.read() for member in wanted if (stream := tar.extractfile(member))}
-    else:
-        files = {path.name: path.read_bytes() for path in (folder / name / split).glob("*.off")}
-    for path, content in sorted(files.items()):
-        try:
-            mesh = trimesh.exchange.off.load_off(io.BytesIO(content))
-            yield np.asarray(mesh["vertices"])[mesh["faces"]]
-        except (ValueError, IndexError, NameError) as error:
-            raise InputError(f"{path} in {folder} is not a valid OFF mesh ({error}); replace or remove it") from error
+def _quarter_turned(triangles: Array) -> Array:
+    return np.asarray(triangles[:, :, [1, 0, 2]] * (1, -1, 1))
 
 
 def _sized(name: str, triangles: Array, rng: np.random.Generator) -> Shape | None:
     extent = np.ptp(triangles, axis=(0, 1))
     if name == "car":
-        plausible = 0.33 < extent[0] / extent[1] < 0.6 and 0.2 < extent[2] / extent[1] < 0.48
+        if extent[0] > extent[1]:  # Princeton's own cars face any way
+            triangles, extent = _quarter_turned(triangles), extent[[1, 0, 2]]
+        if not (0.33 < extent[0] / extent[1] < 0.6 and 0.2 < extent[2] / extent[1] < 0.48):
+            return None
         # Mirrors and aerials set the mesh's box, while a car's stated size is that of its body.
         body = np.ptp(np.quantile(make_shape(name, triangles).surface[:, :3], (0.01, 0.99), axis=0), axis=0)
-        return make_shape(name, triangles, car_size(rng) * (extent[0] / body[0], 1, 1)) if plausible else None
+        return make_shape(name, triangles, car_size(rng) * (extent[0] / body[0], 1, 1))
     if name != "bed" and name != "chair" and extent[1] > extent[0]:  # the long side is the back
-        triangles, extent = triangles[:, :, [1, 0, 2]] * (1, -1, 1), extent[[1, 0, 2]]
+        triangles, extent = _quarter_turned(triangles), extent[[1, 0, 2]]
     vertices = triangles.reshape(-1, 3)
     backrest = vertices[vertices[:, 2] >= vertices[:, 2].max() - 0.15 * extent[2], 1].mean()
     if backrest > vertices[:, 1].min() + extent[1] / 2:
@@ -85,14 +73,18 @@ def modelnet(folder: Path, split: str, rng: np.random.Generator) -> Shapes:
     return dict(shapes)
 
 
-def training_shapes(folder: Path, seed: int, procedural: int) -> tuple[Shapes, Shapes]:
-    """Shapes for training, and a tenth held out for validation. ModelNet's test meshes are in neither."""
+def training_shapes(data: Path | None, meshes: Path | None, seed: int, procedural: int) -> tuple[Shapes, Shapes]:
+    """Shapes for training, and a tenth held out for validation. ModelNet's test meshes are in neither.
+
+    A user's own `meshes` are all trained on.
+    """
     rng = np.random.default_rng(seed)
+    own = {OWN: [make_shape(OWN, triangles) for triangles in own_meshes(meshes)]} if meshes else {}
     shapes = catalogue(rng, procedural)
-    for name, meshes in modelnet(folder, "train", rng).items():
-        shapes[name] = shapes.get(name, []) + meshes
+    for name, some in (modelnet(data, "train", rng) if data else {}).items():
+        shapes[name] = shapes.get(name, []) + some
     training = {name: [s for i, s in enumerate(some) if i % 10 != 1] for name, some in shapes.items()}
-    return training, {name: some[1::10] for name, some in shapes.items() if len(some) > 1}
+    return training | own, {name: some[1::10] for name, some in shapes.items() if len(some) > 1}
 
 
 def unseen_shapes(folder: Path | None, rng: np.random.Generator) -> Shapes:

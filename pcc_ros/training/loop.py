@@ -1,153 +1,173 @@
-"""The training loop, with checkpoints that resume exactly."""
+"""The one training loop, with checkpoints that resume exactly."""
 
 import json
+import math
 import time
 from collections import defaultdict
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from tqdm import tqdm
 
 from pcc_ros.errors import InputError
+from pcc_ros.gan.device import mixed_precision
 from pcc_ros.gan.losses import discriminator_loss
-from pcc_ros.gan.networks import Discriminator, Model
-from pcc_ros.gan.views import MEASURES
+from pcc_ros.gan.objects.paper import PaperModel
 from pcc_ros.gan.weights import FORMAT as WEIGHTS
-from pcc_ros.gan.weights import load_weights, save_weights
+from pcc_ros.gan.weights import architecture, load_weights, save_weights
 from pcc_ros.io.store import load_arrays, save_arrays
-from pcc_ros.training.dataset import Dataset
-from pcc_ros.training.objective import evaluate, total_loss
-from pcc_ros.training.recipe import Recipe
+from pcc_ros.training.task import Task
 
-FORMAT = ("pcc_ros checkpoint", 1)
-CHECKPOINT_EVERY = 1000
-
-
-def _has_bfloat16(device: torch.device) -> bool:
-    """Where it is emulated, bfloat16 is many times slower than float32."""
-    if device.type == "cuda":
-        return bool(torch.cuda.is_bf16_supported())
-    info = Path("/proc/cpuinfo")
-    return info.exists() and "avx512_bf16" in info.read_text()
+FORMAT = ("pcc_ros checkpoint", 2)
+_RECORDS = 40  # rows of history in a run
+_CHECKPOINT_PERIOD = 120.0  # seconds
+_WARM_STEPS = 3  # CUDA records a step only after a few have run
 
 
 class Trainer:
-    """The three networks, their optimisers, and how far they have come."""
+    """A task's optimisers, and how far they have come."""
 
-    def __init__(self, dataset: Dataset, recipe: Recipe, device: torch.device, start: Path | None = None) -> None:
-        torch.manual_seed(recipe.seed)
-        self.recipe, self.device, self.step, self.fast = recipe, device, 0, _has_bfloat16(device)
-        self.history: list[dict[str, float]] = []
-        self.surfaces = torch.from_numpy(dataset.surfaces).mT.contiguous().to(device)
-        self.training, self.validation = (
-            {name: torch.from_numpy(array).to(device) for name, array in samples.items()}
-            for samples in (dataset.training, dataset.validation)
-        )
-        self.model, self.critic = Model().to(device), Discriminator().to(device)
-        features, encoder = self.training["features"][:10_000].float(), self.model.encoder
-        encoder.mean, encoder.scale = features.mean(dim=0), 1 / (features.std(dim=0) + 0.02)
-        encoder.scale[:MEASURES] *= 3  # sixteen among hundreds, and the most telling
+    def __init__(self, task: Task, start: Path | None = None) -> None:
+        self.task, self.step, self.history = task, 0, list[dict[str, float]]()
+        self.networks: dict[str, nn.Module] = {"model": task.model, "critic": task.critic}
         if start:
-            self.model.load_state_dict(load_weights(start).state_dict())
+            given = load_weights(start)
+            if architecture(given) != architecture(task.model):
+                raise InputError(f"{start} holds {architecture(given)}; give weights for {architecture(task.model)}")
+            task.model.load_state_dict(given.state_dict())
+        # The paper's model gets its plain Adam. The others warm up, decay, and have their gradients clipped.
+        self._plain, self._recorded = isinstance(task.model, PaperModel), task.replayable and task.device.type == "cuda"
+        self._rate = torch.zeros((), device=task.device)
+        plain: dict[str, Any] = {"betas": (0.5, 0.999), "weight_decay": 0, "fused": True, "capturable": self._recorded}
+        own = plain if self._plain else plain | {"betas": (0.9, 0.98), "weight_decay": 0.1}
         self.optimisers = {
-            "model": torch.optim.AdamW(self.model.parameters(), betas=(0.9, 0.98), weight_decay=0.1, fused=True),
-            "critic": torch.optim.AdamW(self.critic.parameters(), 1e-4, betas=(0.5, 0.999), fused=True),
+            "model": torch.optim.AdamW(task.model.parameters(), self._rate, **own),
+            "critic": torch.optim.AdamW(task.critic.parameters(), 1e-4, **plain),
         }
+        self._graph: torch.cuda.CUDAGraph | None = None
+        self._terms, self._warm = dict[str, Tensor](), 0
 
-    def advance(self) -> dict[str, float]:
-        """One step of the generator with its encoder, and one of the discriminator."""
-        recipe = self.recipe
+    def advance(self) -> dict[str, Tensor]:
+        """One step of the generator with its encoder, and one of the discriminator. The next overwrites the losses."""
+        task, recipe = self.task, self.task.recipe
         torch.manual_seed(recipe.seed * 1_000_003 + self.step)  # so that a resumed run draws the same batches
-        rows = torch.randint(len(self.training["kind"]), (recipe.batch,)).to(self.device)
-        batch = {name: values.index_select(0, rows) for name, values in self.training.items()}
-        self.step += 1
-        if not (batch["kind"] == 0).any():
+        share = min((self.step + 1) / (0.02 * task.steps), 1 - self.step / task.steps)
+        self._rate.fill_(recipe.learning_rate * (1 if self._plain else share))
+        self.step, self._warm = self.step + 1, self._warm + 1
+        if not self._recorded or self._warm <= _WARM_STEPS:
+            return self._learn()
+        if self._graph is None:  # a step is a thousand small kernels, and launching them would take most of its time
+            self._graph = torch.cuda.CUDAGraph()
+            with torch.cuda.graph(self._graph):
+                self._terms = self._learn()
+        self._graph.replay()
+        return self._terms
+
+    def _learn(self) -> dict[str, Tensor]:
+        task = self.task
+        task.model.train()
+        if (outcome := task.attempt()) is None:
             return {}
-        warmed, left = self.step / (0.02 * recipe.steps), 1 - (self.step - 1) / recipe.steps
-        self.optimisers["model"].param_groups[0]["lr"] = recipe.learning_rate * min(warmed, left)
+        terms = outcome.terms | {"generator": task.total(outcome.terms)}
+        self._descend("model", terms["generator"])
+        if "adversarial" in terms:
+            with mixed_precision(task.device):
+                terms["discriminator"] = discriminator_loss(task.critic(outcome.real), task.critic(outcome.fake))
+            self._descend("critic", terms["discriminator"])
+        return {name: term.detach() for name, term in terms.items()}
 
-        outcome = evaluate(self.model.train(), self.critic, batch, self.surfaces, self.fast)
-        self._descend("model", self.model, total_loss(outcome.terms, recipe))
-        judged = discriminator_loss(self.critic(outcome.real), self.critic(outcome.fake)).mean()
-        self._descend("critic", self.critic, judged)
-        return {name: term.item() for name, term in (outcome.terms | {"discriminator": judged}).items()}
-
-    def _descend(self, name: str, network: torch.nn.Module, loss: Tensor) -> None:
-        if not loss.isfinite():
-            raise InputError(f"training diverged at step {self.step}; lower learning_rate {self.recipe.learning_rate}")
+    def _descend(self, name: str, loss: Tensor) -> None:
+        parameters = list(self.networks[name].parameters())
         self.optimisers[name].zero_grad()
-        torch.autograd.backward(loss, inputs=list(network.parameters()))
-        torch.nn.utils.clip_grad_norm_(network.parameters(), 1.0, foreach=True)
+        torch.autograd.backward(loss, inputs=parameters)
+        if not self._plain:
+            torch.nn.utils.clip_grad_norm_(parameters, 1.0, foreach=True)
         self.optimisers[name].step()
 
-    @torch.no_grad()
-    def validate(self) -> dict[str, float]:
-        """Figures on shapes that training never sees."""
-        torch.manual_seed(0)
-        figures = defaultdict(list)
-        for rows in torch.split(torch.arange(len(self.validation["kind"])), 1000):
-            batch = {name: values[rows] for name, values in self.validation.items()}
-            outcome = evaluate(self.model.eval(), self.critic, batch, self.surfaces, fast=False)
-            confidence = outcome.encoding.confidence()
-            extra = {"iou": outcome.iou[batch["kind"] == 0], "confidence_error": (confidence - outcome.iou).abs()}
-            for name, values in (outcome.terms | extra).items():
-                figures[f"validation_{name}"].append(values.mean().item())
-        return {name: float(np.mean(values)) for name, values in figures.items()}
+    def notes(self) -> dict[str, Any]:
+        """What tells this run from another."""
+        return {**architecture(self.task.model), "recipe": asdict(self.task.recipe), "data": self.task.data_id}
+
+    def check_same_run(self, path: Path, notes: dict[str, Any]) -> None:
+        """Refuse to go on from, or write over, what another run left at `path`."""
+        ours = self.notes()
+        theirs = {key: notes[key] for key in ("architecture", "data") if key in notes} | notes.get("recipe", {})
+        if changed := {key: old for key, old in theirs.items() if (ours | ours["recipe"]).get(key) != old}:
+            raise InputError(f"{path} was trained with {changed}; pass those to resume it, or choose another --out")
 
     def save(self, path: Path) -> None:
         """Write a checkpoint."""
-        tensors = {
-            f"{name}/{key}": value
-            for name in self.optimisers
-            for key, value in getattr(self, name).state_dict().items()
-        }
+        tensors: dict[str, Tensor] = {}
         for name, optimiser in self.optimisers.items():
+            tensors |= {f"{name}/{key}": value for key, value in self.networks[name].state_dict().items()}
             for index, state in optimiser.state_dict()["state"].items():
                 tensors |= {f"{name} optimiser/{index}/{key}": value for key, value in state.items()}
-        notes = {"recipe": asdict(self.recipe), "step": self.step, "history": self.history}
+        notes = self.notes() | {"step": self.step, "history": self.history}
         save_arrays(path, {name: tensor.cpu().numpy() for name, tensor in tensors.items()}, FORMAT, notes)
 
     def resume(self, path: Path) -> None:
-        """Go on from a checkpoint of the same recipe."""
+        """Go on from a checkpoint of the same run."""
         arrays, notes = load_arrays(path, FORMAT)
-        if changed := {key: old for key, old in notes["recipe"].items() if getattr(self.recipe, key) != old}:
-            raise InputError(f"{path} was trained with {changed}; pass those to resume it, or choose another --out")
+        self.check_same_run(path, notes)
         tree: dict[str, Any] = defaultdict(lambda: defaultdict(dict))
         for name, array in arrays.items():
             owner, *index, key = name.split("/")
             (tree[owner][int(index[0])] if index else tree[owner])[key] = torch.from_numpy(array)
         for name, optimiser in self.optimisers.items():
-            getattr(self, name).load_state_dict(dict(tree[name]))
+            network = self.networks[name]  # one of version 1 has no screener, which then starts afresh
+            network.load_state_dict(network.state_dict() | tree[name])
             optimiser.load_state_dict(optimiser.state_dict() | {"state": dict(tree[f"{name} optimiser"])})
+        self.optimisers["model"].param_groups[0]["lr"] = self._rate  # loading copied it
         self.step, self.history = notes["step"], notes["history"]
 
 
-def train(dataset: Dataset, recipe: Recipe, folder: Path, device: torch.device, start: Path | None) -> dict[str, float]:
+def _run_stretch(trainer: Trainer, steps: int, progress: "tqdm[Any]") -> dict[str, float]:
+    """Train on, and return the mean losses with the validation's figures."""
+    totals, count, started = dict[str, Tensor](), 0, time.perf_counter()
+    for _ in range(steps):
+        terms = trainer.advance()
+        totals |= {name: totals.get(name, 0) + term for name, term in terms.items()}
+        count += bool(terms)
+        progress.update()
+    figures = {name: total.item() / count for name, total in totals.items()}
+    if not all(map(math.isfinite, figures.values())):
+        rate = trainer.task.recipe.learning_rate
+        raise InputError(f"training diverged by step {trainer.step}; lower learning_rate {rate}")
+    seconds = time.perf_counter() - started
+    torch.manual_seed(0)
+    trainer.task.model.eval()
+    with torch.no_grad():
+        validation = {f"validation_{name}": value for name, value in trainer.task.validate().items()}
+    return {"step": trainer.step, "seconds": seconds, **figures, **validation}
+
+
+def train(task: Task, folder: Path, start: Path | None = None) -> dict[str, float]:
     """Train from scratch or from the weights `start`, or resume the run in `folder`.
 
-    Leaves `weights.safetensors` there, and returns the last figures.
+    Leaves `weights.safetensors` and `history.json` there, and returns the last figures.
     """
-    lineage = {"started_from": load_arrays(start, WEIGHTS)[1]} if start else {}
-    trainer, checkpoint = Trainer(dataset, recipe, device, start), folder / "checkpoint.safetensors"
+    trainer = Trainer(task, start)
+    checkpoint, weights = folder / "checkpoint.safetensors", folder / "weights.safetensors"
     if checkpoint.exists():
         trainer.resume(checkpoint)
-    recent, started = defaultdict(list), time.process_time()
-    with tqdm(total=recipe.steps, initial=trainer.step, desc="training", unit="step", mininterval=2) as progress:
-        while trainer.step < recipe.steps:
-            for name, value in trainer.advance().items():
-                recent[name].append(value)
-            progress.update()
-            if trainer.step % CHECKPOINT_EVERY == 0 or trainer.step == recipe.steps:
-                figures = {name: float(np.mean(values)) for name, values in recent.items()} | trainer.validate()
-                trainer.history.append({"step": trainer.step, "cpu_seconds": time.process_time() - started, **figures})
-                recent, started = defaultdict(list), time.process_time()
-                notes = {"recipe": asdict(recipe), "figures": trainer.history[-1], **lineage}
-                save_weights(folder / "weights.safetensors", trainer.model, notes)
+    elif weights.exists():
+        notes = load_arrays(weights, WEIGHTS)[1]
+        trainer.check_same_run(weights, notes)
+        if notes.get("figures", {}).get("step") == task.steps:
+            return dict(notes["figures"])
+    lineage = {"started_from": load_arrays(start, WEIGHTS)[1]} if start else {}
+    stretch, saved_at = max(task.steps // _RECORDS, min(task.steps, 25)), time.monotonic()
+    with tqdm(total=task.steps, initial=trainer.step, desc="training", unit="step", mininterval=2) as progress:
+        while trainer.step < task.steps:
+            trainer.history.append(_run_stretch(trainer, min(stretch, task.steps - trainer.step), progress))
+            finished = trainer.step == task.steps
+            if finished or time.monotonic() - saved_at > _CHECKPOINT_PERIOD:
+                folder.mkdir(parents=True, exist_ok=True)
                 (folder / "history.json").write_text(json.dumps({"version": 1, "history": trainer.history}, indent=1))
-                trainer.save(checkpoint)
-                progress.set_postfix(iou=f"{figures['validation_iou']:.3f}")
+                save_weights(weights, task.model, trainer.notes() | {"figures": trainer.history[-1], **lineage})
+                checkpoint.unlink(missing_ok=True) if finished else trainer.save(checkpoint)
+                saved_at = time.monotonic()
     return trainer.history[-1]

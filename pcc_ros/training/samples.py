@@ -1,7 +1,6 @@
 """Training samples: the clusters that the real segmentation cuts out of simulated frames, with their truth."""
 
-from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 from numpy.random import Generator
@@ -19,10 +18,9 @@ from pcc_ros.sim.layouts import Library
 from pcc_ros.sim.world import Body, Scan, scan
 from pcc_ros.stopwatch import Stopwatch
 from pcc_ros.training.episodes import Episode, draw_episode
+from pcc_ros.training.outlines import DIRECTIONS
 
 Samples = dict[str, Array]
-
-DIRECTIONS = np.array([(np.cos(angle), np.sin(angle)) for angle in np.arange(16) * np.pi / 8], np.float32)
 
 
 def _kind(points: Array, hit: Array, bodies: list[Body], preset: Preset) -> tuple[str, Body]:
@@ -35,8 +33,32 @@ def _kind(points: Array, hit: Array, bodies: list[Body], preset: Preset) -> tupl
     return MERGED if outside.mean() > 0.1 else "object", body
 
 
-def _reach(view_from_level: Array, points: Array) -> Array:
+def reach_of(view_from_level: Array, points: Array) -> Array:
+    """How far (N, 3) points reach in each of `DIRECTIONS`, in the view frame."""
     return np.asarray((transform(view_from_level, points)[:, :2].astype(np.float32) @ DIRECTIONS.T).max(axis=0))
+
+
+def sample_row(features: Array, kind: str, shape: int, view_from_shape: Array, seen: Array, scanned: Array) -> Samples:
+    """One sample.
+
+    `features` and `kind` are the encoder's input and label. For an object, `shape` and `view_from_shape` give its
+    true surface. `seen` is how far the cluster reaches in each of `DIRECTIONS`, and `scanned` how far all the
+    object's returns do.
+    """
+    return {
+        **{"features": features.astype(np.float16), "kind": np.array(KINDS.index(kind)), "shape": np.array(shape)},
+        **{"view_from_shape": view_from_shape[:3].astype(np.float32), "seen": seen, "scanned": scanned},
+    }
+
+
+def stacked_rows(rows: Sequence[Samples]) -> Samples:
+    """Single samples as arrays with a row each."""
+    return {name: np.array([row[name] for row in rows]) for name in rows[0]} if rows else {}
+
+
+def joined(batches: Sequence[Samples]) -> Samples:
+    """Batches of samples, end to end."""
+    return {name: np.concatenate([batch[name] for batch in batches]) for name in batches[0]}
 
 
 def _second_look(episode: Episode, rng: Generator) -> tuple[Array, Scan]:
@@ -48,13 +70,8 @@ def _second_look(episode: Episode, rng: Generator) -> tuple[Array, Scan]:
 
 
 def episode_samples(episode: Episode, numbers: Mapping[shapes.Shape, int], rng: Generator) -> Samples:
-    """One row for each candidate cluster in a frame.
-
-    `features` and `kind` are the encoder's input and label. For an object, `shape` and `view_from_shape` give
-    its true surface. `seen` is how far the cluster reaches in each of `DIRECTIONS`, and `scanned` how far all the
-    object's returns do.
-    """
-    preset, pose, rows = PRESETS[episode.preset], episode.pose, defaultdict(list)
+    """A `sample_row` for each candidate cluster in a frame."""
+    preset, pose, rows = PRESETS[episode.preset], episode.pose, []
     frame = scan(episode.bodies, episode.sensor, pose, rng)
     xyz = np.ascontiguousarray(frame.points.T)
     level = find_level(xyz, pose, preset)
@@ -80,15 +97,13 @@ def episode_samples(episode: Episode, numbers: Mapping[shapes.Shape, int], rng: 
         view_from_level = np.linalg.inv(level_from_view)
         known = kind == "object" and body.shape in numbers
         if known or kind != "object":
-            rows["features"].append(features[0].astype(np.float16))
-            rows["kind"].append(np.int64(KINDS.index(kind)))
-            rows["shape"].append(np.int64(numbers[body.shape] if known else -1))
             view_from_shape = view_from_level @ inverse(rigid(np.eye(3), origin)) @ body.world_from_shape
-            rows["view_from_shape"].append(view_from_shape[:3].astype(np.float32))
-            rows["seen"].append(_reach(view_from_level, points))
             whole = np.concatenate([points, segments.points[on_body == main]]) if known else points
-            rows["scanned"].append(_reach(view_from_level, whole))
-    return {name: np.array(values) for name, values in rows.items()}
+            seen, scanned = reach_of(view_from_level, points), reach_of(view_from_level, whole)
+            rows.append(
+                sample_row(features[0], kind, numbers[body.shape] if known else -1, view_from_shape, seen, scanned)
+            )
+    return stacked_rows(rows)
 
 
 def draw_samples(library: Library, numbers: Mapping[shapes.Shape, int], count: int, rng: Generator) -> Samples:
@@ -98,4 +113,4 @@ def draw_samples(library: Library, numbers: Mapping[shapes.Shape, int], count: i
         if batch := episode_samples(draw_episode(library, rng), numbers, rng):
             batches.append(batch)
             total += len(batch["kind"])
-    return {name: np.concatenate([batch[name] for batch in batches])[:count] for name in batches[0]}
+    return {name: values[:count] for name, values in joined(batches).items()}

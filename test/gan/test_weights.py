@@ -1,22 +1,33 @@
-from dataclasses import asdict
-
 import numpy as np
 import pytest
 import torch
 
-from pcc_ros import Completer, InputError
-from pcc_ros.gan.weights import FORMAT, SHIPPED, load_weights, save_weights
+from pcc_ros import Completer, InputError, read_cloud
+from pcc_ros.gan.weights import FORMAT, SHIPPED, SHIPPED_OBJECT, load_weights, save_weights
 from pcc_ros.io.store import load_arrays, save_arrays
-from pcc_ros.training.recipe import Recipe
+from pcc_ros.training.recipe import RECIPES, SceneRecipe, ShapeRecipe
 
 
 def test_the_shipped_weights_are_small_and_carry_their_recipe():
-    notes = load_arrays(SHIPPED, FORMAT)[1]
-    assert SHIPPED.stat().st_size < 10e6
-    assert notes["started_from"]["recipe"] == asdict(Recipe())
-    for stage in (notes, notes["started_from"]):
+    screened, whole = load_arrays(SHIPPED, FORMAT)[1], load_arrays(SHIPPED_OBJECT, FORMAT)[1]
+    tuned = screened["started_from"]
+    assert max(SHIPPED.stat().st_size, SHIPPED_OBJECT.stat().st_size) < 10e6
+    assert SceneRecipe(**tuned["started_from"]["recipe"]) == RECIPES["scene"]
+    assert ShapeRecipe(**whole["recipe"]) == RECIPES["object"]
+    for stage in (screened, tuned, tuned["started_from"]):
         assert stage["figures"]["step"] == stage["recipe"]["steps"]
-        assert stage["recipe"]["adversarial"] > 0
+    assert min(tuned["recipe"]["adversarial"], whole["recipe"]["adversarial"]) > 0
+
+
+def test_weights_of_version_1_open_and_screen_nothing_out(tmp_path, data):
+    arrays = {name: values for name, values in load_arrays(SHIPPED, FORMAT)[0].items() if "screener" not in name}
+    save_arrays(tmp_path / "old", arrays, (FORMAT[0], 1), {"architecture": "scene"})
+    old, new = Completer("lidar", "cpu", tmp_path / "old"), Completer("lidar", "cpu")
+    for path in sorted((data / "semantic_kitti" / "velodyne").iterdir())[::2]:  # and the screener loses no object
+        unscreened, screened = (each.complete(read_cloud(path)).objects for each in (old, new))
+        wanted, found = ([len(o.measured) for o in each if o.declined is None] for each in (unscreened, screened))
+        assert len(wanted) > 5
+        assert found == wanted
 
 
 def test_weights_survive_a_round_trip(tmp_path):
@@ -31,9 +42,10 @@ DAMAGE = {
     "is damaged or is not": lambda path, content: path.write_bytes(content[: len(content) // 2]),
     "checksum": lambda path, content: path.write_bytes(content[:-99] + bytes([content[-99] ^ 1]) + content[-98:]),
     "not safetensors": lambda path, content: torch.save({"a": torch.ones(1)}, path),
-    "version 2.*upgrade": lambda path, content: save_arrays(path, {}, (FORMAT[0], 2)),
+    "version 3.*upgrade": lambda path, content: save_arrays(path, {}, (FORMAT[0], 3)),
     "holds pcc_ros views": lambda path, content: save_arrays(path, {}, ("pcc_ros views", 1)),
     "does not fit": lambda path, content: save_arrays(path, {"a": np.ones(1)}, FORMAT),
+    "unknown model 'new'": lambda path, content: save_arrays(path, {}, FORMAT, {"architecture": "new"}),
     "not finite": lambda path, content: save_arrays(path, {"a": np.full(1, np.nan)}, FORMAT),
 }
 

@@ -9,8 +9,10 @@ import numpy as np
 import pytest
 import torch
 
-from pcc_ros import read_cloud
+from pcc_ros import Completer, read_cloud
 from pcc_ros.evaluation.metrics import within
+from pcc_ros.gan.objects.paper import PaperModel
+from pcc_ros.gan.weights import save_weights
 from pcc_ros.geometry import transform
 from scenes import LIDAR, body, inside, look
 
@@ -204,3 +206,17 @@ time.sleep(1)
     ros.until(lambda: process.popen.poll() is not None)
     ros.until(lambda: int(status(reports)[1]["frames"]) + int(status(reports)[1]["dropped"]) >= 18, timeout=5)
     assert "no floor in view" in "".join(each.message for report in reports for each in report.status)
+
+
+def test_the_node_runs_the_papers_model(ros, tmp_path):
+    torch.manual_seed(0)
+    save_weights(tmp_path / "paper", PaperModel(256, normals=True), {})
+    ros.start("completion", {"preset": "lidar", "device": "cpu", "weights": str(tmp_path / "paper")})
+    publisher, outputs = (
+        ros.node.create_publisher(PointCloud2, "points", 1),
+        ros.listen(PointCloud2, "completion/predicted"),
+    )
+    ros.until(lambda: outputs, lambda: publisher.publish(driver_cloud(STREET, "sensor", 0)))
+    wanted = Completer("lidar", "cpu", tmp_path / "paper").complete(STREET).predicted
+    assert len(wanted) > 0
+    assert xyz_of(outputs[-1]) == pytest.approx(wanted, abs=1e-3)

@@ -4,9 +4,10 @@ import numpy as np
 import pytest
 
 from bags import FRAMES, SECOND, TYPES, drive, write_ros2
-from pcc_ros.evaluation.replay import Replay, replay
+from pcc_ros.evaluation.replay import replay
 from pcc_ros.recordings import messages
 from pcc_ros.recordings.opening import open_recording
+from pcc_ros.recordings.player import Replay
 from pcc_ros.stream import CLOUDS
 
 pytest.importorskip("rclpy", reason="ROS 2 is not here")

@@ -5,7 +5,8 @@ import shutil
 import pytest
 
 from bags import FRAMES, drive, write_ros2
-from pcc_ros.evaluation.replay import Replay, replay
+from pcc_ros.evaluation.replay import replay
+from pcc_ros.recordings.player import Replay
 
 pytest.importorskip("rclpy", reason="ROS 2 is not here")
 pytestmark = pytest.mark.skipif(

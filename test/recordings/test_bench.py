@@ -13,13 +13,14 @@ from rosbags.typesys import get_types_from_msg
 from bags import CAR, FRAMES, SECOND, TYPES, drive, pose_row, write_ros1, write_ros1_mcap, write_ros2
 from pcc_ros import InputError
 from pcc_ros.cli import main
-from pcc_ros.evaluation.replay import Replay, replay
+from pcc_ros.evaluation.replay import replay
 from pcc_ros.evaluation.tallies import Hindsight, Latencies, LiveDrops, Series
 from pcc_ros.geometry import about, rigid, transform
 from pcc_ros.io.cloud2 import read_points
 from pcc_ros.io.depth import image_points
 from pcc_ros.recordings import messages
 from pcc_ros.recordings.opening import open_recording
+from pcc_ros.recordings.player import Replay
 from pcc_ros.sim.world import depth_camera, spinning_lidar
 from scenes import body, inside, look
 

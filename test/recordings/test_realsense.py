@@ -7,8 +7,9 @@ import numpy as np
 import pytest
 
 from pcc_ros import InputError
-from pcc_ros.evaluation.replay import Replay, replay
+from pcc_ros.evaluation.replay import replay
 from pcc_ros.io import realsense
+from pcc_ros.recordings.player import Replay
 
 rs = pytest.importorskip("pyrealsense2", reason="needs pyrealsense2 and libusb-1.0-0", exc_type=ImportError)
 

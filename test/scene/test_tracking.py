@@ -89,16 +89,16 @@ def test_memory_is_bounded_on_a_long_drive_and_with_a_clock_that_stands_still(li
     points, pose, _ = look([CAR], LIDAR, (0, 0, 1.7))
     for k in range(120):
         lidar.complete(points, rigid(np.eye(3), (0.4 * k, 0, 0)) @ pose, min(0.1 * k, 6.0))
-    tracker = lidar._tracker
+    tracker = lidar.tracker
     assert len(tracker._unseen) <= MAX_UNSEEN
     assert len(tracker.history.looks()) <= 5
     assert all(len(track.body.evidence) <= 6000 for track in tracker._seen.values() if track.body)
 
 
 def test_ids_wrap_round_before_they_overflow_a_message(lidar):
-    lidar._tracker._next_id = 2**31 - 1
+    lidar.tracker._next_id = 2**31 - 1
     assert max(each.id for each in frame(lidar, [CAR, body("car", 10, -5)], 0.0).objects) == 2**31 - 1
-    assert lidar._tracker._next_id < 10
+    assert lidar.tracker._next_id < 10
 
 
 def test_a_standing_chair_is_not_taken_to_move_when_odometry_drifts(camera):

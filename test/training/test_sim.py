@@ -13,8 +13,7 @@ from pcc_ros.sim.raycast import build_mesh, cast
 from pcc_ros.sim.shapes import make_shape
 from pcc_ros.sim.solids import box
 from pcc_ros.sim.world import block
-from pcc_ros.training.objective import outline_iou
-from pcc_ros.training.samples import DIRECTIONS
+from pcc_ros.training.outlines import DIRECTIONS, outline_iou
 from scenes import CAMERA, LIDAR, body, look
 
 

@@ -5,7 +5,7 @@ Kernels take (3, N) float32 points, whose rows are contiguous so that the loops 
 
 import numpy as np
 
-from pcc_ros.arrays import Array, inlined, kernel
+from pcc_ros.arrays import Array, inlined, kernel, take_rows
 
 NEIGHBOURS = 10
 _OUTLIER_RADIUS = 2.5  # times the usual distance to the tenth neighbour
@@ -15,11 +15,20 @@ MAX_POINTS = 1 << _INDEX_BITS
 
 
 @inlined
+def _squared(xyz: Array, i: int, x: np.float32, y: np.float32, z: np.float32) -> np.float32:
+    return np.float32((xyz[0, i] - x) ** 2 + (xyz[1, i] - y) ** 2 + (xyz[2, i] - z) ** 2)
+
+
+@inlined
+def _less(a: np.float32, b: np.float32) -> np.float32:
+    return a if a < b else b  # `min` also looks for NaN
+
+
+@inlined
 def squared_distances(xyz: Array, x: np.float32, y: np.float32, z: np.float32, out: Array) -> None:
     """From every point to (x, y, z)."""
-    xs, ys, zs = xyz[0], xyz[1], xyz[2]
-    for i in range(len(xs)):
-        out[i] = (xs[i] - x) ** 2 + (ys[i] - y) ** 2 + (zs[i] - z) ** 2
+    for i in range(len(out)):
+        out[i] = _squared(xyz, i, x, y, z)
 
 
 @inlined
@@ -38,11 +47,15 @@ def arg_extreme(bits: Array, largest: bool) -> int:
 @kernel
 def nearest_squared(xyz: Array, others: Array) -> Array:
     """The squared distance from each point to the nearest of `others`."""
-    nearest, squared = np.full(xyz.shape[1], 1e30, np.float32), np.empty(xyz.shape[1], np.float32)
-    for j in range(others.shape[1]):
-        squared_distances(xyz, others[0, j], others[1, j], others[2, j], squared)
+    nearest, last = np.full(xyz.shape[1], 1e30, np.float32), others.shape[1] - 1
+    for j in range(0, last + 1, 3):  # three at a time, which loads each point a third as often
+        k, m = min(j + 1, last), min(j + 2, last)
+        ax, ay, az = others[0, j], others[1, j], others[2, j]
+        bx, by, bz = others[0, k], others[1, k], others[2, k]
+        cx, cy, cz = others[0, m], others[1, m], others[2, m]
         for i in range(len(nearest)):
-            nearest[i] = squared[i] if squared[i] < nearest[i] else nearest[i]
+            pair = _less(_squared(xyz, i, ax, ay, az), _squared(xyz, i, bx, by, bz))
+            nearest[i] = _less(_less(pair, _squared(xyz, i, cx, cy, cz)), nearest[i])
     return nearest
 
 
@@ -73,40 +86,55 @@ def knn_inliers(xyz: Array, tested: int) -> Array:
 
 
 @kernel
-def farthest_points(xyz: Array, nearest: Array, count: int, spacing: float) -> Array:
+def farthest_points(xyz: Array, nearest: Array, count: int, spacing: float, weights: Array | None = None) -> Array:
     """Farthest point sampling: up to `count` indices, stopping once no point is `spacing` from all chosen.
 
-    `nearest` holds each point's squared distance to what is already there, and is used up.
+    `nearest` holds each point's squared distance to what is already there, and is used up. Points
+    with twice the `weights` come out twice as dense.
     """
     if len(nearest) > MAX_POINTS:
         raise ValueError("farthest_points takes at most 16,384 points; thin the cloud first")
-    chosen, squared = np.empty(min(count, len(nearest)), np.int64), np.empty(len(nearest), np.float32)
-    bits = nearest.view(np.int32)
+    chosen, bits = np.empty(min(count, len(nearest)), np.int64), nearest.view(np.int32)
     for k in range(len(chosen)):
         chosen[k] = j = arg_extreme(bits, True)
         if nearest[j] <= spacing * spacing:
             return chosen[:k]
-        squared_distances(xyz, xyz[0, j], xyz[1, j], xyz[2, j], squared)
+        x, y, z = xyz[0, j], xyz[1, j], xyz[2, j]
         for i in range(len(nearest)):
-            nearest[i] = squared[i] if squared[i] < nearest[i] else nearest[i]
+            squared = _squared(xyz, i, x, y, z)
+            nearest[i] = _less(squared if weights is None else squared * weights[i], nearest[i])
     return chosen
 
 
 def rows(points: Array, most: int = MAX_POINTS) -> Array:
     """(N, 3) points as the kernels take them, strided down to at most `most`."""
-    return np.ascontiguousarray(points[:: max(1, -(-len(points) // most))].T, np.float32)
+    return _rows(np.ascontiguousarray(points, np.float64), most)
 
 
+@kernel
+def _rows(points: Array, most: int) -> Array:
+    stride = max(1, -(-len(points) // max(most, 1)))
+    xyz = np.empty((3, -(-len(points) // stride)), np.float32)
+    for i in range(xyz.shape[1]):
+        xyz[0, i], xyz[1, i], xyz[2, i] = points[i * stride, 0], points[i * stride, 1], points[i * stride, 2]
+    return xyz
+
+
+@kernel
 def fuse(generated: Array, measured: Array, spacing: float) -> Array:
     """The (N, 3) generated points that add to the measured ones: no outliers, and `spacing` from any other.
 
     Measured points take part as neighbours and as seeds of the sampling, but are never dropped.
     """
-    new, seen = rows(generated), rows(measured, _SEEDS)
-    inliers = knn_inliers(np.concatenate([new, seen], axis=1), len(generated))
-    return generated.take(farthest_points(new, nearest_squared(new, seen) * inliers, len(generated), spacing), axis=0)
+    new, seen = _rows(generated, MAX_POINTS), _rows(measured, _SEEDS)
+    gaps = nearest_squared(new, seen) * knn_inliers(np.concatenate((new, seen), axis=1), len(generated))
+    open_ = np.flatnonzero(gaps > spacing * spacing)  # no other can be chosen
+    points = take_rows(generated, open_)
+    return take_rows(points, farthest_points(_rows(points, MAX_POINTS), gaps[open_], len(points), spacing))
 
 
+@kernel
 def apart(points: Array, measured: Array, spacing: float) -> Array:
     """The (N, 3) points that are not within `spacing` of a measured one."""
-    return points.compress(nearest_squared(rows(points), rows(measured, _SEEDS)) > spacing**2, axis=0)
+    gaps = nearest_squared(_rows(points, MAX_POINTS), _rows(measured, _SEEDS))
+    return take_rows(points, np.flatnonzero(gaps > spacing**2))

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist, pdist
 
-from pcc_ros.gan.fusion import farthest_points, fuse, knn_inliers, nearest_squared, rows
+from pcc_ros.sampling import farthest_points, fuse, knn_inliers, nearest_squared, rows
 
 seeds = st.integers(0, 2**32 - 1)
 
