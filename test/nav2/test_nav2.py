@@ -183,6 +183,8 @@ class Wiring(unittest.TestCase):
 
     def appear_and_vanish(self, robot):
         robot.completion.predicted = Scripted.BODY[:0]
+        robot.wait(1)  # the user's zone may reach a costmap late, and must be in the baseline
+        robot.ros.until(lambda: all(robot.cost_at(name, KEEPOUT) == LETHAL for name in NAMES), robot.sense, 60)
         plain = robot.wait(4)
         shown = robot.predict()
         for name, now in robot.wait(2).items():
