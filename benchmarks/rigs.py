@@ -1,6 +1,5 @@
 """What the benchmarks share: simulated drives, and a live node to send them to."""
 
-import sys
 from pathlib import Path
 from typing import NamedTuple
 
@@ -95,25 +94,14 @@ class LiveNode:
             records["x"], records["y"], records["z"] = shot.points.T
             self._messages.append((odometry, cloud_message(header("sensor", 0), records)))
         rotation = Rotation.from_matrix(drive.sensor.pose((0, 0, 0), 0, drive.pitch)[:3, :3])
-        parameters = (
-            "pose_source:=odometry",
-            "device:=cpu",
-            f"preset:={drive.preset}",
-            f"mount:={[0.0, 0.0, drive.height, *rotation.as_quat().tolist()]}",
-        )
+        mount = [0.0, 0.0, drive.height, *rotation.as_quat().tolist()]
+        parameters = {"pose_source": "odometry", "device": "cpu", "preset": drive.preset, "mount": mount}
         self.clouds, self._poses = (
             ros.node.create_publisher(PointCloud2, "points", 2),
             ros.node.create_publisher(Odometry, "odom", 10),
         )
         self._reports = ros.listen(DiagnosticArray, "/diagnostics")
-        command = (
-            sys.executable,
-            "-m",
-            "pcc_ros.nodes.completion",
-            "--ros-args",
-            *(w for p in parameters for w in ("-p", p)),
-        )
-        self.process = ros.run("prlimit", f"--data={2 << 30}", *command)
+        self.process = ros.start("completion", parameters, under=("prlimit", f"--data={2 << 30}"))
 
     def send(self, number, stamp, posed=True):
         """One frame of the drive, which repeats."""

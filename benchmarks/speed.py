@@ -4,6 +4,7 @@ The parts are recordings, drives, network, start and node; by default all. `reco
 in ../shared, with PCL if PCL_SEGMENT names its build. `node` needs Linux and ROS 2. Use an idle machine.
 """
 
+import gc
 import json
 import subprocess
 import sys
@@ -131,10 +132,13 @@ def node(seconds=21):
             ros.until(outputs.__len__, lambda: live.send(0, time.time()))  # noqa: B023
             first = time.monotonic() - started
             ros.spin(4.0)
+            gc.freeze()  # or a collection here would hold frames back, and then send them in a burst
+            late = 0.0
             before, used, started, windows = live.diagnostics(), live.cpu_seconds(), time.monotonic(), []
             for k in range(seconds * rate):
                 ros.spin(max(started + k / rate - time.monotonic(), 1e-4))
                 live.send(k, time.time())
+                late = max(late, time.monotonic() - started - k / rate)
                 windows += [live.diagnostics()] if k % (3 * rate) == 3 * rate - 1 else []
             busy = live.cpu_seconds()
             ros.spin(3.0)
@@ -143,7 +147,8 @@ def node(seconds=21):
             print(
                 f"  {name} at {rate} Hz: first frame {first:.1f} s, median latency {np.median(latency):.1f} ms, "
                 f"over the pipeline {np.median(overhead):.1f} ms (the worst 3 s: {max(overhead):.1f}), "
-                f"dropped {lost} of {seconds * rate}, peak {live.status('VmHWM') / 1024:.0f} MB, "
+                f"dropped {lost} of {seconds * rate} (sent up to {1000 * late:.0f} ms late), "
+                f"peak {live.status('VmHWM') / 1024:.0f} MB, "
                 f"{live.status('Threads')} threads, "
                 f"{(busy - used) / seconds:.0%} of a core, and {(live.cpu_seconds() - busy) / 3:.0%} when idle"
             )

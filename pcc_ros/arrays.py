@@ -68,3 +68,18 @@ def take_rows(points: Array, indices: Array) -> Array:
     for k, i in enumerate(indices):
         taken[k, 0], taken[k, 1], taken[k, 2] = points[i, 0], points[i, 1], points[i, 2]
     return taken
+
+
+@inlined
+def hash_table(most: int) -> Array:
+    """An empty table for up to `most` keys. A slot holds a key's number, from 1, or else 0."""
+    return np.zeros(4 << int(np.log2(max(most, 1))), np.uint32)
+
+
+@inlined
+def slot_of(table: Array, keys: Array, key: int) -> np.uint64:
+    """The slot that holds `key`, or the free one where it belongs. `keys` lists the keys by their numbers."""
+    slot = ((np.uint64(key) * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(32)) * np.uint64(len(table))) >> np.uint64(32)
+    while table[slot] and keys[table[slot]] != key:
+        slot = np.uint64(slot + np.uint64(1)) & np.uint64(len(table) - 1)
+    return slot

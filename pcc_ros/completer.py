@@ -7,7 +7,7 @@ from types import MappingProxyType
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pcc_ros.arrays import NO_POINTS, Array, frozen
+from pcc_ros.arrays import Array, frozen, take_rows
 from pcc_ros.config import Config, Preset, checked_stamp, preset_named
 from pcc_ros.errors import InputError
 from pcc_ros.gan.inference import Code, Network
@@ -15,9 +15,10 @@ from pcc_ros.gan.weights import SHIPPED
 from pcc_ros.geometry import checked_points, checked_pose, rigid, transform
 from pcc_ros.result import Scene, SceneObject
 from pcc_ros.sampling import fuse
+from pcc_ros.scene.clouds import Clouds
 from pcc_ros.scene.history import Look
 from pcc_ros.scene.level import Level, find_level
-from pcc_ros.scene.objects import Cluster, all_members
+from pcc_ros.scene.objects import Cluster, measured_points
 from pcc_ros.scene.segment import Segments, segment
 from pcc_ros.scene.thin import usable_returns
 from pcc_ros.scene.tracks import Tracker
@@ -66,7 +67,7 @@ class Completer:
         watch, preset, config = Stopwatch(), self.preset, self.config
         pose = None if pose is None else checked_pose(pose)
         stamp = None if stamp is None else checked_stamp(stamp)
-        xyz = _returns(checked_points(points), preset, config)
+        xyz = returns_of(checked_points(points), preset, config)
         level = find_level(xyz, pose, preset)
         if pose is not None and stamp is not None:
             level = self.tracker.history.steady(level, pose)
@@ -89,13 +90,15 @@ class Completer:
 
         A track keeps the `whole` surface, since the side that is measured now may be hidden later.
         """
-        scans = [segments.points.take(cluster.members, axis=0) for cluster in codes]
-        surfaces = self._network.generate(list(codes.values()), scans)
+        scans = measured_points(segments.points, codes)
+        seen = scans.split()
+        surfaces = self._network.generate(list(codes.values()), seen)
         watch.lap("generate")
-        for cluster, measured, surface in zip(codes, scans, surfaces, strict=True):
-            allowed = segments.allows(surface, measured[len(measured) // 2], self.preset)
-            known = measured[:0] if whole else measured
-            cluster.predicted = fuse(surface.compress(allowed, axis=0), known, self.preset.voxel)
+        if codes:
+            drawn = Clouds(surfaces.reshape(-1, 3), np.arange(len(codes) + 1) * surfaces.shape[1])
+            allowed = drawn.where(segments.allows(drawn, scans.middles(), self.preset))
+            for cluster, measured, surface in zip(codes, seen, allowed.split(), strict=True):
+                cluster.predicted = fuse(surface, measured[:0] if whole else measured, self.preset.voxel)
         watch.lap("fuse")
 
     def _track(
@@ -106,15 +109,15 @@ class Completer:
         watch.lap("track")
         improved = reconsider(evidence, segments, self._network, self.preset)
         watch.lap("encode")
-        self._predict({each: improved.get(each, codes[each]) for each in evidence}, segments, watch, whole=True)
-        for cluster in evidence:
-            self.tracker.offer(cluster, look, cluster in improved, segments)
+        wanted = [each for each in evidence if self.tracker.wants(each, each in improved, segments, look)]
+        self._predict({each: improved.get(each, codes[each]) for each in wanted}, segments, watch, whole=True)
+        self.tracker.take(wanted, look)
         clusters = self.tracker.settle(segments, look)
         watch.lap("track")
         return clusters
 
 
-def _returns(points: Array, preset: Preset, config: Config) -> Array:
+def returns_of(points: Array, preset: Preset, config: Config) -> Array:
     """The usable returns. A cloud that lies far beyond any sensor's reach is refused, not taken for an empty one."""
     xyz = usable_returns(points, config.max_range or preset.max_range, np.array(config.self_box, float))
     if xyz.shape[1] < len(points) / 4:
@@ -136,18 +139,15 @@ def _assemble(clusters: list[Cluster], segments: Segments, level: Level, pose: A
     outward = rigid(rotation.T) if pose is None else rigid(np.eye(3), pose[:3, 3])
     if pose is None:
         pose = frozen(rigid(rotation, (0, 0, 0 if floor is None else -floor[2])))
-    points, (members, ends) = transform(outward, segments.points), all_members(clusters)
-    measured = frozen(points.take(members, axis=0))
+    points, (drawn, starts) = transform(outward, segments.points), Clouds.of([c.predicted for c in clusters])
+    measured, predicted = measured_points(points, clusters), Clouds(frozen(transform(outward, drawn)), starts)
+    frozen(measured.points)
     objects = tuple(
-        SceneObject(
-            each.id,
-            each.confidence,
-            measured[end - len(each.members) : end],
-            frozen(transform(outward, each.predicted)) if len(each.predicted) else NO_POINTS,
-            each.declined,
-        )
-        for each, end in zip(clusters, ends, strict=True)
+        SceneObject(each.id, each.confidence, seen, added, each.declined)
+        for each, seen, added in zip(clusters, measured.split(), predicted.split(), strict=True)
     )
-    ground, obstacles = (frozen(points.compress(kind, axis=0)) for kind in (segments.is_ground, ~segments.is_ground))
+    ground, obstacles = (
+        frozen(take_rows(points, kind.nonzero()[0])) for kind in (segments.is_ground, ~segments.is_ground)
+    )
     watch.lap("assemble")
     return Scene(pose, segments.floor_found, ground, obstacles, objects, MappingProxyType(watch.milliseconds))

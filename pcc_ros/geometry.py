@@ -29,18 +29,28 @@ def about(axis: int, angle: float) -> Array:
     return matrix
 
 
+@kernel
+def _is_rigid(matrix: Array) -> bool:
+    sound, determinant = True, 0.0
+    for i in range(4):
+        sound &= abs(matrix[3, i] - (i == 3)) < 1e-6 and abs(matrix[i, 3]) < 1e9
+    for i in range(3):
+        j, k = (i + 1) % 3, (i + 2) % 3
+        determinant += matrix[0, i] * (matrix[1, j] * matrix[2, k] - matrix[1, k] * matrix[2, j])
+        for other in (i, j):
+            product = (
+                matrix[0, i] * matrix[0, other] + matrix[1, i] * matrix[1, other] + matrix[2, i] * matrix[2, other]
+            )
+            sound &= abs(product - (other == i)) < 1e-2
+    return sound and determinant > 0
+
+
 def checked_pose(pose: ArrayLike) -> Array:
     """A read-only float64 copy of `pose`, which must be a rigid 4x4 transform."""
-    matrix = np.array(pose, dtype=np.float64)
+    matrix = np.array(pose, np.float64, order="C")
     if matrix.shape != (4, 4):
         raise InputError(f"pose has shape {matrix.shape}; give a 4x4 transform from the sensor to a z-up world")
-    rotation = matrix[:3, :3]
-    if not (
-        np.abs(matrix).max() < 1e9
-        and np.abs(rotation.T @ rotation - np.eye(3)).max() < 1e-2
-        and np.abs(matrix[3] - (0, 0, 0, 1)).max() < 1e-6
-        and np.linalg.det(rotation) > 0
-    ):
+    if not _is_rigid(matrix):
         raise InputError(
             f"pose {matrix.round(3).tolist()} is not a rigid transform; give a rotation without scale or "
             "mirroring, a finite translation in the last column, and a last row of 0 0 0 1"
@@ -49,7 +59,7 @@ def checked_pose(pose: ArrayLike) -> Array:
 
 
 def checked_points(points: ArrayLike) -> Array:
-    """`points` as a read-only, contiguous (N, 3) float32 array. What float32 cannot hold becomes infinite."""
+    """`points` as a read-only (N, 3) float32 array. What float32 cannot hold becomes infinite."""
     try:
         array = np.asarray(points)
     except (ValueError, TypeError) as error:
@@ -63,25 +73,33 @@ def checked_points(points: ArrayLike) -> Array:
         )
     if len(array) > MAX_POINTS:
         raise InputError(f"the cloud has {len(array):,} points; thin or crop it to at most {MAX_POINTS:,}")
-    with np.errstate(over="ignore", invalid="ignore"):
-        return frozen(np.ascontiguousarray(array, np.float32).view())
+    if array.dtype != np.float32 or array.strides[1] != 4 or not array.flags.aligned:  # but rows may be padded
+        with np.errstate(over="ignore", invalid="ignore"):
+            array = np.array(array, np.float32, order="C")
+    return frozen(array.view())
 
 
 def transform(matrix: Array, points: Array) -> Array:
     """(N, 3) points through a 4x4 or 3x4 transform, as float64."""
     moved = np.empty((len(points), 3))
     # One dtype, layout and mutability, so that the kernel is compiled once.
-    _transform(np.array(matrix[:3], np.float64), frozen(np.ascontiguousarray(points, np.float64).view()), moved)
+    _transform(
+        np.array(matrix[:3], np.float64, order="C"), frozen(np.ascontiguousarray(points, np.float64).view()), moved
+    )
     return moved
 
 
 @kernel
 def _transform(matrix: Array, points: Array, moved: Array) -> None:
     # A matrix product would wake BLAS threads, which then spin between frames.
+    a, b, c, u, d, e, f, v, g, h, j, w = matrix.ravel()
     for i in range(len(points)):
         x, y, z = points[i, 0], points[i, 1], points[i, 2]
-        for row in range(3):
-            moved[i, row] = matrix[row, 0] * x + matrix[row, 1] * y + matrix[row, 2] * z + matrix[row, 3]
+        moved[i, 0], moved[i, 1], moved[i, 2] = (
+            a * x + b * y + c * z + u,
+            d * x + e * y + f * z + v,
+            g * x + h * y + j * z + w,
+        )
 
 
 @inlined

@@ -32,6 +32,11 @@ def squared_distances(xyz: Array, x: np.float32, y: np.float32, z: np.float32, o
 
 
 @inlined
+def _tagged(bits: np.int32, index: int) -> np.int32:
+    return np.int32((bits & np.int32(-MAX_POINTS)) | np.int32(index))
+
+
+@inlined
 def arg_extreme(bits: Array, largest: bool) -> int:
     """The argmin or argmax of non-negative float32 values, given as their int32 bits, to within 0.2%.
 
@@ -39,7 +44,7 @@ def arg_extreme(bits: Array, largest: bool) -> int:
     """
     best = np.int32(0 if largest else 0x7FFFFFFF)
     for i in range(len(bits)):
-        tagged = np.int32((bits[i] & np.int32(-MAX_POINTS)) | np.int32(i))
+        tagged = _tagged(bits[i], i)
         best = max(best, tagged) if largest else min(best, tagged)
     return int(best & (MAX_POINTS - 1))
 
@@ -95,15 +100,22 @@ def farthest_points(xyz: Array, nearest: Array, count: int, spacing: float, weig
     if len(nearest) > MAX_POINTS:
         raise ValueError("farthest_points takes at most 16,384 points; thin the cloud first")
     chosen, bits = np.empty(min(count, len(nearest)), np.int64), nearest.view(np.int32)
+    j = arg_extreme(bits, True)
     for k in range(len(chosen)):
-        chosen[k] = j = arg_extreme(bits, True)
         if nearest[j] <= spacing * spacing:
             return chosen[:k]
-        x, y, z = xyz[0, j], xyz[1, j], xyz[2, j]
+        chosen[k], x, y, z, best = j, xyz[0, j], xyz[1, j], xyz[2, j], np.int32(0)
         for i in range(len(nearest)):
             squared = _squared(xyz, i, x, y, z)
-            nearest[i] = _less(squared if weights is None else squared * weights[i], nearest[i])
+            nearest[i] = gap = _less(squared if weights is None else squared * weights[i], nearest[i])
+            best = max(best, _tagged(np.float32(gap).view(np.int32), i))
+        j = int(best & (MAX_POINTS - 1))
     return chosen
+
+
+def spread_out(xyz: Array, count: int, spacing: float = 0.0) -> Array:
+    """`farthest_points`, with nothing there to begin with."""
+    return farthest_points(xyz, np.full(xyz.shape[1], 1e9, np.float32), count, spacing)
 
 
 def rows(points: Array, most: int = MAX_POINTS) -> Array:
@@ -138,3 +150,8 @@ def apart(points: Array, measured: Array, spacing: float) -> Array:
     """The (N, 3) points that are not within `spacing` of a measured one."""
     gaps = nearest_squared(_rows(points, MAX_POINTS), _rows(measured, _SEEDS))
     return take_rows(points, np.flatnonzero(gaps > spacing**2))
+
+
+def mean_gap(scan: Array, shape: Array) -> float:
+    """How far some of the (N, 3) points of a scan lie from the nearest of a shape's (M, 3), on average."""
+    return float(np.sqrt(nearest_squared(rows(scan, 256), rows(shape))).mean())

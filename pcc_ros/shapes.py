@@ -13,8 +13,11 @@ from pcc_ros.arrays import Array
 from pcc_ros.errors import InputError
 from pcc_ros.gan.device import choose_device
 from pcc_ros.gan.objects.base import ShapeModel
-from pcc_ros.gan.objects.running import draw_from_noise, draw_shapes, network_input
-from pcc_ros.gan.weights import SHIPPED_OBJECT, load_weights
+from pcc_ros.gan.objects.ours import ObjectModel
+from pcc_ros.gan.objects.placing import place
+from pcc_ros.gan.objects.refiner import Refiner
+from pcc_ros.gan.objects.running import draw_from_noise, draw_shapes, network_input, refined_shape
+from pcc_ros.gan.weights import SHIPPED_OBJECT, SHIPPED_REFINER, load_weights
 from pcc_ros.geometry import checked_points
 from pcc_ros.sampling import farthest_points, rows
 
@@ -57,19 +60,30 @@ def fuse_shape(generated: Array, partial: Array) -> Array:
     return np.ascontiguousarray(both.T[np.resize(chosen, POINTS)])
 
 
-@lru_cache(maxsize=2)
-def _loaded(path: Path, version: tuple[int, int] | None, device: torch.device) -> ShapeModel:
+@lru_cache(maxsize=4)
+def _loaded(path: Path, version: tuple[int, int] | None, device: torch.device) -> ShapeModel | Refiner:
     model = load_weights(path)
-    if not isinstance(model, ShapeModel):
+    if not isinstance(model, ShapeModel | Refiner):
         raise InputError(f"{path} holds a scene model; give weights from `pcc train --model object` or `paper`")
     return model.to(device)
 
 
-def shape_model(weights: Weights = None, device: str = "auto") -> ShapeModel:
-    """A single-object model, the shipped one by default. It is read again only if its file changes."""
+def _load(weights: Weights, device: str) -> ShapeModel | Refiner:
+    """A file is read again only if it changes."""
     path = Path(weights).expanduser().resolve() if weights else SHIPPED_OBJECT
     version = (path.stat().st_mtime_ns, path.stat().st_size) if path.is_file() else None
     return _loaded(path, version, choose_device(device))
+
+
+def shape_model(weights: Weights = None, device: str = "auto") -> ShapeModel:
+    """The single-object model in `weights`. If that holds a refiner or is not given, the shipped one."""
+    model = _load(weights, device)
+    return model if isinstance(model, ShapeModel) else shape_model(None, device)
+
+
+def _refiner(weights: Weights, device: str) -> Refiner:
+    model = _load(weights, device)
+    return model if isinstance(model, Refiner) else _refiner(SHIPPED_REFINER, device)
 
 
 def complete_shape(partial: ArrayLike, weights: Weights = None, device: str = "auto") -> Array:
@@ -82,8 +96,12 @@ def complete_shape(partial: ArrayLike, weights: Weights = None, device: str = "a
     points = points[np.isfinite(points).all(axis=1)]
     centre, scale = frame_of(points)
     framed = (points - centre) / scale
-    (generated,) = draw_shapes(shape_model(weights, device), [framed])
-    return np.asarray(fuse_shape(generated, framed) * scale + centre, np.float32)
+    if isinstance(model := shape_model(weights, device), ObjectModel):
+        measured = network_input(framed, min(len(framed), 2 * POINTS)).T
+        whole = place(refined_shape(model, _refiner(weights, device), framed), measured, POINTS)
+    else:
+        whole = fuse_shape(draw_shapes(model, [framed])[0], framed)
+    return np.asarray(whole * scale + centre, np.float32)
 
 
 def generate_shapes(count: int, seed: int = 0, weights: Weights = None, device: str = "auto") -> Array:

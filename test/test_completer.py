@@ -191,7 +191,8 @@ def test_the_narrow_network_agrees_with_the_plain_one(device, count):
     assert np.allclose(points, model.generator(encoding.latent, encoding.box).mT.numpy(), atol=tolerance)
 
 
-def test_the_core_needs_neither_ros_nor_the_tools_and_warming_up_loads_every_kernel():
+@pytest.mark.parametrize("preset", ["lidar", "depth_camera"])
+def test_the_core_needs_neither_ros_nor_the_tools_and_warming_up_loads_every_kernel(preset):
     script = """
 import sys, numba, numpy as np
 from pcc_ros import Completer
@@ -200,15 +201,16 @@ def loaded():
     modules = [m for name, m in sys.modules.items() if name.startswith("pcc_ros")]
     kernels = [f for m in modules for f in vars(m).values() if numba.extending.is_jitted(f)]
     return {(f.__name__, s) for f in kernels for s in f.signatures}
+warm_up(Completer(sys.argv[1]))
 completer = Completer("lidar")
-warm_up(completer)
 assert not sys.modules.keys() & {"rclpy", "matplotlib", "shapely", "trimesh", "pypcd4"}
 before, points, pose = loaded(), np.frombuffer(sys.stdin.buffer.read(), "f4").reshape(-1, 3), np.eye(4)
 for stamp, cloud in enumerate((points, points, points[:0], points[:5])):
+    pose[0, 3] += 0.5
     completer.complete(cloud), completer.complete(cloud, pose, stamp)
 assert loaded() == before, loaded() - before
 """
-    result = subprocess.run([sys.executable, "-c", script], input=STREET.tobytes(), capture_output=True)
+    result = subprocess.run([sys.executable, "-c", script, preset], input=STREET.tobytes(), capture_output=True)
     assert result.returncode == 0, result.stderr.decode()
 
 

@@ -39,14 +39,16 @@ class Batched:
         self._function, self._device = function, device
         self._recordings = [_record(function, size, width, device) for size in _CUDA_SIZES if device.type == "cuda"]
 
-    @torch.inference_mode()
     def __call__(self, rows: Array) -> Array:
         """A new array, with a row for each of `rows`."""
         if not self._recordings:
-            return self._function(torch.from_numpy(rows).to(self._device)).contiguous().cpu().numpy()
+            # Without the second, torch asks each packed weight for an override, and a slow C++ exception says no.
+            with torch.inference_mode(), torch._C.DisableTorchFunctionSubclass():
+                return self._function(torch.as_tensor(rows, device=self._device)).numpy(force=True)
         most = _CUDA_SIZES[-1]
         return np.concatenate([self._replay(rows[first : first + most]) for first in range(0, max(len(rows), 1), most)])
 
+    @torch.inference_mode()
     def _replay(self, rows: Array) -> Array:
         graph, source, result = next(each for each in self._recordings if len(each.source) >= len(rows))
         source.numpy()[: len(rows)] = rows

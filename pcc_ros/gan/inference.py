@@ -11,11 +11,13 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from pcc_ros.arrays import Array
+from pcc_ros.arrays import Array, kernel
+from pcc_ros.errors import InputError
 from pcc_ros.gan.batches import Batched
 from pcc_ros.gan.device import choose_device
 from pcc_ros.gan.narrow import narrowed
 from pcc_ros.gan.networks import LATENT, POINTS, SCREENED_FROM, Model
+from pcc_ros.gan.objects.base import ShapeModel
 from pcc_ros.gan.stand_in import draw_in_box
 from pcc_ros.gan.views import FEATURES, Views
 from pcc_ros.gan.weights import SHIPPED, load_weights
@@ -43,7 +45,7 @@ class Assessment(NamedTuple):
 
     def code(self, row: int) -> Code:
         """One cluster's code."""
-        return Code(*(values[row] for values in self.codes))
+        return Code(self.codes.latent[row], self.codes.box[row], self.codes.level_from_view[row])
 
 
 def _screen(model: Model, features: Tensor) -> Tensor:
@@ -52,16 +54,26 @@ def _screen(model: Model, features: Tensor) -> Tensor:
 
 def _encode(model: Model, features: Tensor) -> Tensor:
     """Rows of confidence, risk, kind, latent code and box."""
-    encoding = model.encoder(features)
+    encoding = model.encoder.forward(features)
     verdict = torch.stack([encoding.confidence(), encoding.risk(), encoding.kind.argmax(dim=1)], dim=1)
     return torch.cat([verdict, encoding.latent, encoding.box], dim=1)
 
 
 def _generate(model: Model, codes: Tensor) -> Tensor:
-    """From rows of latent code, box and `level_from_view`, (K, POINTS, 3) points."""
+    """From rows of latent code, box and `level_from_view`, (K, 3, POINTS) points."""
     latent, box, matrix = codes.split([LATENT, 6, 16], dim=1)
     matrix = matrix.unflatten(1, (4, 4))
-    return torch.baddbmm(matrix[:, :3, 3:], matrix[:, :3, :3], model.generator(latent, box)).mT
+    return torch.baddbmm(matrix[:, :3, 3:], matrix[:, :3, :3], model.generator.forward(latent, box))
+
+
+@kernel
+def _interleaved(shapes: Array) -> Array:
+    """(K, 3, N) as (K, N, 3) float64."""
+    points = np.empty((len(shapes), shapes.shape[2], 3))
+    for k in range(len(shapes)):
+        for i in range(shapes.shape[2]):
+            points[k, i, 0], points[k, i, 1], points[k, i, 2] = shapes[k, 0, i], shapes[k, 1, i], shapes[k, 2, i]
+    return points
 
 
 class Network:
@@ -71,7 +83,10 @@ class Network:
     """
 
     def __init__(self, weights: Path, device: str) -> None:
-        self.device, self.fault, self._loaded = choose_device(device), "", load_weights(weights)
+        self.device, self.fault, loaded = choose_device(device), "", load_weights(weights)
+        if not isinstance(loaded, Model | ShapeModel):
+            raise InputError(f"{weights} holds a refiner, which serves only single objects; give a scene model")
+        self._loaded = loaded
         scene = self._loaded if isinstance(self._loaded, Model) else load_weights(SHIPPED)
         assert isinstance(scene, Model)
         self._scene = scene
@@ -79,7 +94,7 @@ class Network:
 
     def _move(self) -> None:
         model = narrowed(self._scene, self.device)
-        self._screen = Batched(partial(_screen, model), FEATURES, self.device)
+        self._screen = Batched(partial(_screen, model), FEATURES, self.device) if self.device.type == "cpu" else None
         self._encode = Batched(partial(_encode, model), FEATURES, self.device)
         self._generate = Batched(partial(_generate, model), LATENT + 6 + 16, self.device)
         self._stand_in = None if isinstance(self._loaded, Model) else self._loaded
@@ -102,10 +117,10 @@ class Network:
         """Encode the views. One that cannot reach the confidence `wanted` may get only an estimate, and no code."""
         rows = self._guarded(lambda: self._encode_hopefuls(views.features, wanted))
         code = Code(rows[:, 3:-6], np.ascontiguousarray(rows[:, -6:]), views.level_from_view)
-        return Assessment(rows[:, 0], rows[:, 1], rows[:, 2].astype(int), code)
+        return Assessment(rows[:, 0], rows[:, 1].copy(), rows[:, 2].astype(int), code)
 
     def _encode_hopefuls(self, features: Array, wanted: float) -> Array:
-        if len(features) < _WORTH_SCREENING or wanted < SCREENED_FROM or self.device.type != "cpu":
+        if self._screen is None or len(features) < _WORTH_SCREENING or wanted < SCREENED_FROM:
             return self._encode(features)
         opinions, rows = self._screen(features), np.zeros((len(features), 3 + LATENT + 6), np.float32)
         rows[:, 0], rows[:, 1], rows[:, 2] = (
@@ -125,4 +140,4 @@ class Network:
         if (model := self._stand_in) is not None:
             return np.array([draw_in_box(model, seen, *code[1:]) for code, seen in zip(codes, measured, strict=True)])
         rows = np.concatenate([part.ravel() for code in codes for part in code], dtype=np.float32)
-        return self._generate(rows.reshape(len(codes), -1)).astype(np.float64)
+        return _interleaved(self._generate(rows.reshape(len(codes), -1)))

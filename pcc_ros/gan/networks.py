@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor, nn
 
+from pcc_ros.gan.objects.base import unit
 from pcc_ros.gan.views import FEATURES
 from pcc_ros.scene.screen import KINDS
 
@@ -69,7 +70,7 @@ class Encoder(nn.Module):
 
     def standardised(self, features: Tensor) -> Tensor:
         """With a mean of 0, and like scales."""
-        return (features - self.mean) * self.scale
+        return (features - self.mean).mul_(self.scale)
 
     def forward(self, features: Tensor) -> Encoding:
         """Encode (B, FEATURES) views."""
@@ -119,20 +120,19 @@ class Generator(nn.Module):
         rotation = torch.stack([cos, -sin, zero, sin, cos, zero, zero, zero, zero + 1], dim=1).view(-1, 3, 3)
         axes = rotation * torch.stack([x1 - x0, y1 - y0, top], dim=1)[:, None] / 2
         u, v = 0.1 * u, 0.1 * v
-        unit = torch.cat([centre + u, centre + v, centre - u, centre - v], dim=2)
+        cube = torch.cat([centre + u, centre + v, centre - u, centre - v], dim=2)
         # No point strays out of the box. In training a little leaks through, so that such points can come back.
-        unit = unit.clamp(-1, 1).lerp(unit, 0.1) if self.training else unit.clamp(-1, 1)
+        cube = cube.clamp(-1, 1).lerp(cube, 0.1) if self.training else cube.clamp(-1, 1)
         with _full_precision(self, latent.device):
             middle = rotation @ torch.stack([x0 + x1, y0 + y1, top], dim=1)[:, :, None] / 2
-            return torch.baddbmm(middle, axes, unit)
+            return torch.baddbmm(middle, axes, cube)
 
 
 def patch_normals(points: Tensor) -> Tensor:
     """(B, 3, PATCHES): across the two diagonals of each of the generator's patches."""
     a, b, c, d = points.split(PATCHES, dim=2)
     u, v = a - c, b - d
-    normals: Tensor = u.roll(-1, 1) * v.roll(1, 1) - u.roll(1, 1) * v.roll(-1, 1)  # quicker than torch's own cross
-    return normals * (normals.square().sum(dim=1, keepdim=True) + 1e-10).rsqrt()
+    return unit(u.roll(-1, 1) * v.roll(1, 1) - u.roll(1, 1) * v.roll(-1, 1))  # quicker than torch's own cross
 
 
 class Discriminator(nn.Module):

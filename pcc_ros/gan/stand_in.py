@@ -7,7 +7,7 @@ from pcc_ros.gan.networks import POINTS
 from pcc_ros.gan.objects.base import ShapeModel
 from pcc_ros.gan.objects.running import draw_shapes
 from pcc_ros.geometry import about, rigid, transform
-from pcc_ros.sampling import nearest_squared, rows
+from pcc_ros.sampling import mean_gap
 
 
 def draw_in_box(model: ShapeModel, measured: Array, box: Array, level_from_view: Array) -> Array:
@@ -23,6 +23,6 @@ def draw_in_box(model: ShapeModel, measured: Array, box: Array, level_from_view:
     drawn = [
         shape @ turn for shape, turn in zip(draw_shapes(model, [scan @ turn.T for turn in turns]), turns, strict=True)
     ]
-    best = min(drawn, key=lambda shape: float(np.sqrt(nearest_squared(rows(scan, 256), rows(shape))).mean()))
+    best = min(drawn, key=lambda shape: mean_gap(scan, shape))
     half = np.abs(high - low) / 2 / radius
     return transform(level_from_sphere, best[np.arange(POINTS) * len(best) // POINTS].clip(-half, half))

@@ -12,7 +12,7 @@ import numpy as np
 from pcc_ros.arrays import Array, kernel
 from pcc_ros.config import Preset
 from pcc_ros.sampling import nearest_squared
-from pcc_ros.scene.visibility import COLUMNS, RangeImage, cell_towards, seen_to
+from pcc_ros.scene.visibility import COLUMNS, RangeImage, project, seen_to
 
 BASIS = 8  # basis points along each axis of the cluster's box
 PATCH = (8, 10)  # rays looked up around the cluster: rows, columns
@@ -115,7 +115,7 @@ def _surroundings(points: Array, matrix: Array, image: RangeImage, preset: Prese
     It tells a true end from one that is hidden or cut by the image's edge, and shows a wall close behind.
     """
     distance = np.sqrt(matrix[0, 3] ** 2 + matrix[1, 3] ** 2) + 1e-6
-    cos, sin, size, (ranges, body_from_level) = matrix[0, 3] / distance, matrix[1, 3] / distance, matrix[2, 2], image
+    cos, sin, size, ranges = matrix[0, 3] / distance, matrix[1, 3] / distance, matrix[2, 2], image.ranges
     left, right, top = -np.inf, np.inf, -np.inf
     for i in range(len(points)):
         ahead = max(cos * points[i, 0] + sin * points[i, 1], 0.2 * distance)
@@ -125,7 +125,7 @@ def _surroundings(points: Array, matrix: Array, image: RangeImage, preset: Prese
         left, right = right, left
     margin, bottom, (rows, columns) = preset.voxel / distance + 10 / COLUMNS, matrix[2, 3] / distance, PATCH
     outward = margin if left > right else -margin
-    sideways, upwards, cells = np.empty(rows * columns), np.empty(rows * columns), np.empty(rows * columns, np.int32)
+    rays = np.empty((rows * columns, 3))  # each goes one unit ahead
     for row in range(rows):
         up = (
             bottom + (top - bottom) * (row + 0.5) / (rows - 2)
@@ -135,12 +135,12 @@ def _surroundings(points: Array, matrix: Array, image: RangeImage, preset: Prese
         for column in range(columns):
             across = right + (left - right) * (column - 0.5) / (columns - 2)
             across = right - outward if column == 0 else left + outward if column == columns - 1 else across
-            sideways[row * columns + column], upwards[row * columns + column] = across, up
-    for k in range(len(cells)):  # apart from the look-ups, so that it vectorises
-        cells[k] = cell_towards(body_from_level, cos - sin * sideways[k], sin + cos * sideways[k], upwards[k])
+            k = row * columns + column
+            rays[k, 0], rays[k, 1], rays[k, 2] = cos - sin * across, sin + cos * across, up
+    cells, lengths = project(image, rays)
     for k in range(len(cells)):
         reach = seen_to(ranges, cells[k])
-        depth = (reach / np.sqrt(1 + sideways[k] ** 2 + upwards[k] ** 2) - distance) / size
+        depth = (reach / lengths[k] - distance) / size
         out[2 * k], out[2 * k + 1] = depth / (abs(depth) + 0.7) if reach > 0 else 0.0, reach > 0
 
 

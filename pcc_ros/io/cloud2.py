@@ -5,7 +5,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from pcc_ros.arrays import Array, frozen, kernel
+from pcc_ros.arrays import Array, frozen
 from pcc_ros.config import MAX_POINTS
 from pcc_ros.errors import InputError
 
@@ -71,28 +71,16 @@ def read_fields(cloud: Cloud, names: Sequence[str]) -> Array:
     return np.ndarray((cloud.height, cloud.width), layout, cloud.data, strides=strides)
 
 
-@kernel
-def _gather(words: Array, height: int, width: int, steps: Array) -> Array:
-    """In one pass, where NumPy takes three. `steps` are those of a row and a point, and the offsets of x, y and z."""
-    points, (row_step, point_step, x, y, z) = np.empty((height * width, 3), np.float32), steps.astype(np.uint64)
-    for row in range(np.uint64(height)):
-        for column in range(np.uint64(width)):
-            at, i = row * row_step + column * point_step, row * np.uint64(width) + column
-            points[i, 0], points[i, 1], points[i, 2] = words[at + x], words[at + y], words[at + z]
-    return points
-
-
 def read_points(cloud: Cloud) -> Array:
-    """(N, 3) float32, missing returns included: `is_dense` is not to be trusted."""
+    """(N, 3) float32, missing returns included: `is_dense` is not to be trusted. It may be a view of the data."""
     records = read_fields(cloud, ["x", "y", "z"])
     if any(records.dtype[axis].kind != "f" for axis in "xyz"):
         raise InputError(f"x, y and z are {records.dtype['x']}, which has no known unit; publish FLOAT32 metres")
     layout: Mapping[str, Any] = records.dtype.fields or {}
-    steps = np.array([*records.strides, *(layout[axis][1] for axis in "xyz")])
-    if records.size and all(layout[axis][0] == np.float32 for axis in "xyz") and not (steps % 4).any():  # the usual
-        return _gather(
-            frozen(np.frombuffer(cloud.data, np.float32, len(cloud.data) // 4)), cloud.height, cloud.width, steps // 4
-        )
+    at, gapless = layout["x"][1], records.strides[0] == cloud.width * cloud.point_step
+    in_a_row = all(layout[axis] == (np.float32, at + 4 * k) for k, axis in enumerate("xyz"))
+    if records.size and gapless and in_a_row and at % 4 == cloud.point_step % 4 == 0:  # the usual, which needs no copy
+        return frozen(np.ndarray((records.size, 3), np.float32, cloud.data, at, (cloud.point_step, 4)))
     points = np.empty((*records.shape, 3), np.float32)
     with np.errstate(over="ignore", invalid="ignore"):
         for column, axis in enumerate("xyz"):

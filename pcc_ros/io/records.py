@@ -63,7 +63,20 @@ def at_most(records: Array, count: int) -> Array:
     """An even sample of `count` records, in which every object keeps at least its first point."""
     if len(records) <= count:
         return records
-    firsts = np.flatnonzero(np.r_[True, records["id"][1:] != records["id"][:-1]])
-    kept = np.zeros(len(records), bool)
-    kept[firsts] = kept[np.linspace(0, len(records) - 1, max(count - len(firsts), 0)).astype(int)] = True
-    return records.view(np.uint8).reshape(len(records), -1).compress(kept, axis=0).view(RECORD)[:, 0]
+    return _thinned(records.view(np.uint32).reshape(-1, 6), count).reshape(-1).view(RECORD)
+
+
+@kernel
+def _thinned(words: Array, count: int) -> Array:
+    objects = 1
+    for i in range(1, len(words)):
+        objects += words[i, 4] != words[i - 1, 4]
+    kept, found, others = np.empty((max(count, objects), 6), np.uint32), 0, max(count - objects, 0)
+    due = 0  # a point is kept each time that this passes the number of records
+    for i in range(len(words)):
+        due += others
+        if due >= len(words) or i == 0 or words[i, 4] != words[i - 1, 4]:
+            for word in range(6):
+                kept[found, word] = words[i, word]
+            found, due = found + 1, due - len(words) * (due >= len(words))
+    return kept[:found]

@@ -39,6 +39,11 @@ def save_arrays(path: Path, arrays: Mapping[str, Array], kind: Format, notes: Ma
 
 def load_arrays(path: Path, kind: Format) -> tuple[dict[str, Array], dict[str, Any]]:
     """The arrays and notes of a file of the format `kind`, at that version or an earlier one."""
+    return load_stored(path, kind)[:2]
+
+
+def load_stored(path: Path, kind: Format) -> tuple[dict[str, Array], dict[str, Any], int]:
+    """The same, and the file's version."""
     if not path.is_file():
         raise InputError(f"{path} does not exist; give the path of a {kind[0]} file")
     try:
@@ -57,4 +62,4 @@ def load_arrays(path: Path, kind: Format) -> tuple[dict[str, Array], dict[str, A
         raise InputError(f"{path} is damaged or is not safetensors ({error}); restore it from its source") from error
     if metadata.get("crc32") != _checksum(arrays):
         raise InputError(f"{path} is damaged: its checksum does not match; restore it from its source")
-    return arrays, notes
+    return arrays, notes, int(metadata["version"])

@@ -28,6 +28,7 @@ from pcc_ros.stream import CLOUDS, Stream
 from pcc_ros.warmup import warm_up
 
 _RECENT = 3.0  # seconds over which diagnostics look back
+_HANDOVER = 5e-4  # seconds; else the executor keeps the GIL for its own bookkeeping while the frame waits
 
 
 class CompletionNode(WorkingNode):
@@ -67,6 +68,7 @@ class CompletionNode(WorkingNode):
             except InputError as error:
                 self._skip(str(error))
             self.changed.notify()
+        time.sleep(_HANDOVER)
 
     def _skip(self, reason: str) -> None:
         self._inbox.dropped[BAD] += 1

@@ -1,5 +1,6 @@
 """Running the nodes as processes of their own, and talking to them: for the demo and the tests."""
 
+import fcntl
 import json
 import os
 import signal
@@ -9,7 +10,8 @@ import tempfile
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -22,17 +24,32 @@ from sensor_msgs.msg import PointCloud2
 from std_msgs.msg import Header
 
 from pcc_ros.arrays import Array
+from pcc_ros.errors import InputError
 from pcc_ros.io.cloud2 import xyz_records
 from pcc_ros.nodes.messages import cloud_message
 
 STARTUP = 240.0  # seconds; the first start compiles kernels
+_DOMAINS = range(215, 232)
+
+
+@cache
+def _own_domain() -> int:
+    """A domain that no other run on this machine holds. Its lock stays open until this process ends."""
+    for domain in _DOMAINS:
+        with suppress(OSError), ExitStack() as unless_locked:
+            lock = os.open(Path(tempfile.gettempdir(), f"pcc_ros-domain-{domain}"), os.O_CREAT | os.O_NOFOLLOW, 0o444)
+            unless_locked.callback(os.close, lock)
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            unless_locked.pop_all()
+            return domain
+    raise InputError(f"other demos or tests hold all {len(_DOMAINS)} of our ROS domains; wait for one to end")
 
 
 def isolate() -> None:
     """Keep this process and its children on loopback, in a domain of their own, so that no robot hears them."""
     for name in ("ROS_STATIC_PEERS", "ROS_DISCOVERY_SERVER", "FASTRTPS_DEFAULT_PROFILES_FILE", "CYCLONEDDS_URI"):
         os.environ.pop(name, None)
-    os.environ |= {"ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST", "ROS_DOMAIN_ID": str(215 + os.getpid() % 17)}
+    os.environ |= {"ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST", "ROS_DOMAIN_ID": str(_own_domain())}
     if os.environ.get("ROS_DISTRO") == "humble":
         os.environ["ROS_LOCALHOST_ONLY"] = "1"
 
@@ -87,11 +104,11 @@ class Harness:
         self._stack.callback(process.stop)
         return process
 
-    def start(self, module: str, parameters: Mapping[str, Any], *remaps: str) -> Process:
-        """Start `completion`, `planner` or `realsense`."""
+    def start(self, module: str, parameters: Mapping[str, Any], *remaps: str, under: Sequence[str] = ()) -> Process:
+        """Start `completion`, `planner` or `realsense`, perhaps `under` a command such as prlimit."""
         arguments = [word for name, value in parameters.items() for word in ("-p", f"{name}:={json.dumps(value)}")]
         arguments += [word for remap in remaps for word in ("-r", remap)]
-        return self.run(sys.executable, "-m", f"pcc_ros.nodes.{module}", "--ros-args", *arguments)
+        return self.run(*under, sys.executable, "-m", f"pcc_ros.nodes.{module}", "--ros-args", *arguments)
 
     def listen(self, message_type: Any, topic: str, qos: QoSProfile | int = 50) -> list[Any]:
         """The list in which the messages of `topic` will collect."""

@@ -1,5 +1,7 @@
 """Starting, running and stopping a node that works on a thread of its own."""
 
+import gc
+import os
 import signal
 import sys
 import threading
@@ -35,15 +37,23 @@ class WorkingNode(Node):  # type: ignore[misc]
 
 def run(make_node: Callable[[], WorkingNode]) -> None:
     """A node's `main`. Exits with 0 on Ctrl-C or SIGTERM, and with 1 and a message if it cannot start."""
-    interrupted = threading.Event()
+    interrupted, started = threading.Event(), threading.Event()
+
+    def interrupt(*_: object) -> None:
+        interrupted.set()
+        if not started.is_set():  # compiling takes a minute, and there is nothing yet to tidy up
+            os._exit(0)
+
     for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda *_: interrupted.set())
+        signal.signal(number, interrupt)
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     try:
         node = make_node()
     except InputError as error:
         rclpy.shutdown()
         sys.exit(f"error: {error}")
+    started.set()
+    gc.freeze()  # a full collection would go through all of torch and numba, and take several frames' time
 
     def work() -> None:
         try:

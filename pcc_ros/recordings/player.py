@@ -44,7 +44,7 @@ class Played(NamedTuple):
     output: Output
     frame: Frame[Any]
     time_ns: int  # when it was ready
-    decode_ms: float
+    decode_ms: float  # all but the pipeline: decoding, and moving the cloud into `sensor_frame`
 
 
 def _static_transform(words: Sequence[str]) -> Any:
@@ -110,8 +110,9 @@ class Player:
                 message, started = ready[0].message, time.perf_counter()
                 try:
                     points = image_points(message, self._info) if self._info_topic else read_points(message)
-                    decode_ms = 1000 * (time.perf_counter() - started)
-                    played = Played(self.stream.complete(points, *ready), ready[0], time_ns, decode_ms)
+                    output = self.stream.complete(points, *ready)
+                    decode_ms = 1000 * (time.perf_counter() - started) - sum(output.scene.timings.values())
+                    played = Played(output, ready[0], time_ns, decode_ms)
                 except InputError as error:
                     self.bad, self._fault = self.bad + 1, str(error)
                     continue

@@ -47,41 +47,56 @@ def _join(parent: Array, i: int, j: int) -> None:
 
 
 @kernel
-def _skyline(columns: Columns, free: Array) -> Array:
+def _in_grid_order(columns: Columns, free: Array) -> tuple[Array, Array]:
+    """The free columns row by row, and their cells, followed by one beyond all others."""
+    order = sort_by_label(np.where(free, columns.cell % columns.width, -1), columns.width)[0]
+    order = order[sort_by_label(columns.cell[order] // columns.width, columns.rows)[0]]
+    return order, np.append(columns.cell[order], np.int64(1) << 40)
+
+
+@kernel
+def _touching(order: Array, cell: Array, width: int) -> Array:
+    """(P, 2): each pair of columns that share a side or a corner."""
+    pairs, count, first = np.empty((4 * len(order) + 1, 2), np.int64), 0, 0
+    for k, c in enumerate(order):
+        if cell[k + 1] == cell[k] + 1:
+            pairs[count, 0], pairs[count, 1], count = c, order[k + 1], count + 1
+        while cell[first] < cell[k] + width - 1:
+            first += 1
+        j = first
+        while cell[j] <= cell[k] + width + 1:
+            pairs[count, 0], pairs[count, 1], count, j = c, order[j], count + 1, j + 1
+    return pairs[:count]
+
+
+@kernel
+def _skyline(top: Array, touching: Array) -> Array:
     """The highest top around each column: noise spreads an upright face over columns of uneven height."""
-    skyline = columns.top.copy()
-    for c in np.flatnonzero(free):
-        for row in (-columns.width, 0, columns.width):
-            for at in range(columns.cell[c] + row - 1, columns.cell[c] + row + 2):
-                other = columns.grid[at] - 1
-                if other >= 0 and free[other]:
-                    skyline[c] = max(skyline[c], columns.top[other])
+    skyline = top.copy()
+    for k in range(len(touching)):
+        a, b = touching[k, 0], touching[k, 1]
+        skyline[a], skyline[b] = max(skyline[a], top[b]), max(skyline[b], top[a])
     return skyline
 
 
 @kernel
-def _in_grid_order(columns: Columns, free: Array) -> Array:
-    """The free columns, row by row."""
-    order = sort_by_label(np.where(free, columns.cell % columns.width, -1), columns.width)[0]
-    return np.asarray(order[sort_by_label(columns.cell[order] // columns.width, len(columns.grid) // columns.width)[0]])
+def _join_neighbours(parent: Array, order: Array, cell: Array, width: int, cells: float) -> None:
+    """Join columns up to `cells` apart, given as `_in_grid_order` gives them.
 
-
-@kernel
-def _join_neighbours(parent: Array, columns: Columns, order: Array, cells: float, top: Array, step: float) -> None:
-    """Join columns up to `cells` apart whose tops differ by less than `step`. `order` lists them row by row."""
-    cell = np.append(columns.cell[order], np.int64(1) << 40)
+    A column joins only the first and last in its reach of a later row. Those between are in reach of one of them.
+    """
     for row in range(int(cells) + 1):
-        half, first = int(np.sqrt(cells * cells - row * row)), 0
+        half, first, end = int(np.sqrt(cells * cells - row * row)), 0, 0
         for k, c in enumerate(order):
-            middle = cell[k] + row * columns.width
+            middle = cell[k] + row * width
             while cell[first] < (middle - half if row else middle + 1):
                 first += 1
-            ours, j = _root(parent, c), first
-            while cell[j] <= middle + half:
-                if parent[order[j]] != ours and abs(top[order[j]] - top[c]) < step:
-                    _join(parent, ours, order[j])
-                    ours = _root(parent, ours)
-                j += 1
+            while cell[end] <= middle + half:
+                end += 1
+            if first < end:
+                for other in (order[first], order[end - 1]):
+                    if parent[other] != parent[c]:
+                        _join(parent, c, other)
 
 
 @kernel
@@ -111,20 +126,23 @@ def _join_in_depth(parent: Array, lines: tuple[Array, Array, Array], top: Array,
 def _nested_labels(columns: Columns, free: Array, preset: Preset) -> Array:
     """(STEPS, C): the root column of each column's cluster after each step."""
     parent, labels = np.arange(len(free)), np.empty((STEPS, len(free)), np.int64)
-    skyline, lines, order = _skyline(columns, free), _sight_lines(columns, free, preset), _in_grid_order(columns, free)
+    (order, cell), lines, width = _in_grid_order(columns, free), _sight_lines(columns, free, preset), columns.width
+    touching = _touching(order, cell, width)
+    skyline = _skyline(columns.top, touching)
     for step in range(STEPS):
         if step == 0:
-            _join_neighbours(parent, columns, order, 1.5, skyline, 0.04 + 2 * preset.voxel)
+            for k in range(len(touching)):
+                if abs(skyline[touching[k, 0]] - skyline[touching[k, 1]]) < 0.04 + 2 * preset.voxel:
+                    _join(parent, touching[k, 0], touching[k, 1])
         elif step == 1:
-            _join_neighbours(parent, columns, order, 2.0, skyline, np.inf)
+            _join_neighbours(parent, order, cell, width, 2.0)
         elif step == 2:
-            _join_neighbours(parent, columns, order, 3.2, skyline, np.inf)
+            _join_neighbours(parent, order, cell, width, 3.2)
             _join_in_depth(parent, lines, skyline, 5 * preset.voxel, 0.01)
         else:
             _join_in_depth(parent, lines, skyline, 1.2, 0.02)
-            _join_neighbours(
-                parent, columns, order[lines[2][order] > 160 * preset.voxel], MARGIN + 0.0, skyline, np.inf
-            )
+            far = _in_grid_order(columns, free & (lines[2] > 160 * preset.voxel))
+            _join_neighbours(parent, far[0], far[1], width, MARGIN + 0.0)
         for c in range(len(free)):
             labels[step, c] = _root(parent, c) if free[c] else -1
     return labels

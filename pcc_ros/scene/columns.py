@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pcc_ros.arrays import Array, kernel
+from pcc_ros.arrays import Array, hash_table, kernel, slot_of
 from pcc_ros.config import Preset
 from pcc_ros.scene.ground import range_noise
 
 HEAD_HEIGHT = 2.0
-MARGIN = 9  # empty cells around the grid, so that neighbours can be read without a bounds test
+MARGIN = 9  # empty cells around the grid, so that no neighbourhood wraps round into another row
 
 
 class Columns(NamedTuple):
@@ -20,9 +20,9 @@ class Columns(NamedTuple):
     xy: Array  # (C, 2) mean position in the level frame
     top: Array  # (C,) height above the ground
     population: Array  # (C,) points
-    cell: Array  # (C,) index into `grid`
-    grid: Array  # flat; each cell's column plus one, or 0
-    width: int  # of a row of `grid`
+    cell: Array  # (C,) its place in the grid, row by row
+    width: int  # of a row
+    rows: int
 
 
 @kernel
@@ -39,8 +39,8 @@ def find_columns(points: Array, height: Array, is_ground: Array, preset: Preset)
             standing[found] = i
             found += 1
     width = int((x1 - x0) / preset.voxel) + 2 * MARGIN + 2
-    grid = np.zeros(width * (int((y1 - y0) / preset.voxel) + 2 * MARGIN + 2), np.int32)
-    of_point, cell = np.full(len(points), -1, np.int64), np.empty(found, np.int64)
+    rows, table = int((y1 - y0) / preset.voxel) + 2 * MARGIN + 2, hash_table(found)
+    of_point, cell = np.full(len(points), -1, np.int64), np.empty(found + 1, np.int64)
     xy, top, count = np.zeros((found, 2)), np.zeros(found), np.zeros(found, np.int64)
     total = 0
     for overhead in (False, True):
@@ -49,15 +49,15 @@ def find_columns(points: Array, height: Array, is_ground: Array, preset: Preset)
             if (height[i] > HEAD_HEIGHT) != overhead:
                 continue
             at = (int((ys[i] - y0) / preset.voxel) + MARGIN) * width + int((xs[i] - x0) / preset.voxel) + MARGIN
-            if overhead and (grid[at] == 0 or top[grid[at] - 1] < HEAD_HEIGHT - 5 * preset.voxel):
+            slot = slot_of(table, cell, at)
+            if overhead and (table[slot] == 0 or top[table[slot] - 1] < HEAD_HEIGHT - 5 * preset.voxel):
                 continue
-            if grid[at] == 0:
+            if table[slot] == 0:
+                table[slot] = total = total + 1
                 cell[total] = at
-                total += 1
-                grid[at] = total
-            of_point[i] = c = grid[at] - 1
+            of_point[i] = c = np.int64(table[slot]) - 1
             count[c] += 1
             xy[c, 0] += (xs[i] - xy[c, 0]) / count[c]
             xy[c, 1] += (ys[i] - xy[c, 1]) / count[c]
             top[c] = max(top[c], height[i])
-    return Columns(of_point, xy[:total], top[:total], count[:total], cell[:total], grid, width)
+    return Columns(of_point, xy[:total], top[:total], count[:total], cell[1 : total + 1], width, rows)

@@ -146,13 +146,15 @@ def _tolerances(high: Array, ground: Array, bare: Array, preset: Preset) -> Arra
 @kernel
 def _above(ring: Array, sector: Array, height: Array, cells: Array) -> Array:
     """Heights above the floor plane turned, in place, into heights above the interpolated ground."""
+    flat, half, last = cells.ravel(), np.float32(0.5), np.float32(len(cells) - 2)
     for i in range(len(ring)):
-        outward, around = min(max(ring[i] - 0.5, 0.0), len(cells) - 2.0), sector[i] + 0.5
-        r, s = int(outward), int(around)
-        u, v, after = outward - r, around - s, s if s < SECTORS else 0
-        inner = (1 - v) * cells[r, s - 1] + v * cells[r, after]
-        outer = (1 - v) * cells[r + 1, s - 1] + v * cells[r + 1, after]
-        height[i] -= (1 - u) * inner + u * outer
+        outward, around = min(max(ring[i] - half, np.float32(0)), last), sector[i] + half
+        r, s = np.int32(outward), np.int32(around)
+        u, v, row = outward - np.float32(r), around - np.float32(s), r * SECTORS
+        before, after = np.uint32(row + (s if s > 0 else SECTORS) - 1), np.uint32(row + (s if s < SECTORS else 0))
+        inner = flat[before] + v * (flat[after] - flat[before])
+        outer = flat[before + SECTORS] + v * (flat[after + SECTORS] - flat[before + SECTORS])
+        height[i] -= inner + u * (outer - inner)
     return height
 
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from pcc_ros.arrays import Array, kernel
 from pcc_ros.config import Preset
+from pcc_ros.scene.clouds import Clouds
 from pcc_ros.scene.level import Level
 from pcc_ros.scene.segment import Segments
 from pcc_ros.scene.visibility import RangeImage, depth_beyond, seen_through
@@ -27,39 +28,51 @@ class Look(NamedTuple):
     pose: Array
     image: RangeImage
 
-    def seen_through(self, world_points: Array, preset: Preset) -> Array:
-        """Which of the (N, 3) points lie in space that this frame saw to be empty."""
-        return seen_through(self.image, world_points - self.pose[:3, 3], preset)
+    def seen_through(self, world: Clouds, preset: Preset) -> Array:
+        """Which of the points lie in space that this frame saw to be empty."""
+        return seen_through(self.image, world.moved(-self.pose[:3, 3]).points, preset)
 
-    def judge(self, world_points: Array, seen_from: Array, preset: Preset, samples: int = 64) -> tuple[float, float]:
-        """For surface points measured from another pose: the share that this frame contradicts, and that it confirms.
+    def judge(self, surfaces: Clouds, seen_from: Array, preset: Preset, samples: int = 64) -> Array:
+        """(K, 2), for surfaces measured from (K, 4, 4) poses: the share that this frame contradicts, and confirms.
 
         The first is out of those that it had a clear view of. Odometry drifts as the robot moves, so a point is
         contradicted only if the space around it was empty too.
         """
-        return _judge(self.image, self.pose, world_points, seen_from, preset, samples)
+        return _judge(self.image, self.pose, *surfaces, seen_from, preset, samples)
 
 
 @kernel
 def _motion(pose: Array, other: Array) -> tuple[float, float]:
-    cosine = ((pose[:3, :3] * other[:3, :3]).sum() - 1) / 2
-    return np.sqrt(((pose[:3, 3] - other[:3, 3]) ** 2).sum()), np.arccos(min(max(cosine, -1.0), 1.0))
+    trace = squared = 0.0
+    for row in range(3):
+        trace += pose[row, 0] * other[row, 0] + pose[row, 1] * other[row, 1] + pose[row, 2] * other[row, 2]
+        squared += (pose[row, 3] - other[row, 3]) ** 2
+    return np.sqrt(squared), np.arccos(min(max((trace - 1) / 2, -1.0), 1.0))
 
 
 @kernel
 def _judge(
-    image: RangeImage, pose: Array, points: Array, seen_from: Array, preset: Preset, samples: int
-) -> tuple[float, float]:
-    moved, turned = _motion(pose, seen_from)
-    drift = min(_DRIFT * (moved + 2 * turned), 3 * preset.voxel)
-    some = points[:: 1 + len(points) // samples] - pose[:3, 3]
-    in_view = confirmed = contradicted = 0
-    for i, beyond in enumerate(depth_beyond(image, some, preset)):
-        in_view, confirmed = in_view + (beyond > -1.5), confirmed + (-1.5 < beyond <= 1.5)
-        if beyond > 1.5:
-            steady = drift <= 0.3 * preset.voxel
-            contradicted += int(steady or not (depth_beyond(image, some[i] + drift * _SIDES, preset) <= 1).any())
-    return contradicted / max(in_view, len(some) / 3, 1), confirmed / max(len(some), 1)
+    image: RangeImage, pose: Array, points: Array, starts: Array, seen_from: Array, preset: Preset, samples: int
+) -> Array:
+    shares, some, around = np.empty((len(seen_from), 2)), np.empty((samples, 3)), np.empty(_SIDES.shape)
+    for k in range(len(shares)):
+        moved, turned = _motion(pose, seen_from[k])
+        drift = min(_DRIFT * (moved + 2 * turned), 3 * preset.voxel)
+        chosen = range(starts[k], starts[k + 1], 1 + (starts[k + 1] - starts[k]) // samples)
+        for i, j in enumerate(chosen):
+            for axis in range(3):
+                some[i, axis] = points[j, axis] - pose[axis, 3]
+        in_view = confirmed = contradicted = 0
+        for i, beyond in enumerate(depth_beyond(image, some[: len(chosen)], preset)):
+            in_view, confirmed = in_view + (beyond > -1.5), confirmed + (-1.5 < beyond <= 1.5)
+            if beyond > 1.5 and drift > 0.3 * preset.voxel:
+                for side, axis in np.ndindex(around.shape):
+                    around[side, axis] = some[i, axis] + drift * _SIDES[side, axis]
+                contradicted += int(not (depth_beyond(image, around, preset) <= 1).any())
+            else:
+                contradicted += int(beyond > 1.5)
+        shares[k, 0], shares[k, 1] = contradicted / max(in_view, len(chosen) / 3, 1), confirmed / max(len(chosen), 1)
+    return shares
 
 
 class History:
@@ -101,8 +114,8 @@ class History:
         if moved < 3 * self._preset.voxel and turned < 0.05:  # then it is the scene that changed
             return False
         obstacles = np.flatnonzero(~segments.is_ground)
-        some = segments.points[obstacles[:: 1 + len(obstacles) // 256]] + look.pose[:3, 3]
-        return self._previous.judge(some, look.pose, self._preset, 256)[0] > 0.5
+        some = Clouds.taken(segments.points, [obstacles[:: 1 + len(obstacles) // 256]]).moved(look.pose[:3, 3])
+        return bool(self._previous.judge(some, np.array([look.pose]), self._preset, 256)[0, 0] > 0.5)
 
     def steady(self, level: Level, pose: Array) -> Level:
         """`level`, with the last floor in place of none, or of one that rose like a bed filling the view."""

@@ -3,6 +3,7 @@
 The *level frame* has its origin at the sensor and z up. With a pose its axes are the world's.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +12,8 @@ from pcc_ros.arrays import Array, kernel, take_rows
 from pcc_ros.config import Preset
 from pcc_ros.geometry import about
 from pcc_ros.scene.thin import gather, thin
+
+Vector = tuple[float, float, float]
 
 BODY_FROM_OPTICAL = np.array([[0.0, 0.0, 1.0], [-1.0, 0.0, 0.0], [0.0, -1.0, 0.0]])
 _SAMPLES = 1024
@@ -44,9 +47,9 @@ def find_level(xyz: Array, pose: Array | None, preset: Preset) -> Level:
         return Level(rotation, None)
     if pose is not None:
         return Level(rotation, -plane[[0, 1, 3]] / normal[2])
-    left = np.array([0.0, 1.0, 0.0]) - normal[1] * normal
-    left /= np.linalg.norm(left)
-    return Level(np.array([_cross(left, normal), left, normal]) @ rotation, np.array([0.0, 0.0, -height]))
+    x, y, z = normal.tolist()
+    ahead = (z / math.hypot(x, z), 0.0, -x / math.hypot(x, z))
+    return Level(np.array([ahead, _cross((x, y, z), ahead), normal]) @ rotation, np.array([0.0, 0.0, -height]))
 
 
 @kernel
@@ -64,12 +67,13 @@ def _sample(xyz: Array, rotation: Array, preset: Preset) -> Array:
         even = thin(some, _ASKEW.copy(), 2 * preset.voxel)
         chosen = np.concatenate((chosen, even[:: 1 + len(even) // (_SAMPLES // 2)]))
     points = gather(some, chosen, rotation)
-    return take_rows(points, np.flatnonzero(points[:, 0] ** 2 + points[:, 1] ** 2 < (150 * preset.voxel) ** 2)).T.copy()
+    near = take_rows(points, np.flatnonzero(points[:, 0] ** 2 + points[:, 1] ** 2 < (150 * preset.voxel) ** 2))
+    return near.T.copy().astype(np.float32)
 
 
 @kernel
-def _cross(a: Array, b: Array) -> Array:
-    return np.array([a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]])
+def _cross(a: Vector, b: Vector) -> Vector:
+    return a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]
 
 
 @kernel
@@ -99,21 +103,22 @@ def _support(xyz: Array, plane: Array, tolerance: float) -> tuple[int, int]:
 
     A level slice through a wall holds as many points as the slice above it, and so has no support.
     """
-    on = beneath = 0
-    xs, ys, zs, (a, b, c, d) = xyz[0], xyz[1], xyz[2], plane
+    on = beneath = np.int32(0)
+    xs, ys, zs = xyz[0], xyz[1], xyz[2]
+    a, b = np.float32(plane[0] / tolerance), np.float32(plane[1] / tolerance)
+    c, d = np.float32(plane[2] / tolerance), np.float32(plane[3] / tolerance)
     for i in range(len(xs)):
-        height = (a * xs[i] + b * ys[i] + c * zs[i] + d) / tolerance
-        on += int(abs(height) < 1) - 2 * int(abs(height - 2) < 1)
-        beneath += int(height < -3)
-    return on, beneath
+        height, one = a * xs[i] + b * ys[i] + c * zs[i] + d, np.float32(1)
+        on = np.int32(on + np.int32(abs(height) < one) - 2 * np.int32(abs(height - np.float32(2)) < one))
+        beneath = np.int32(beneath + (height < np.float32(-3)))
+    return int(on), int(beneath)
 
 
 @kernel
 def _refit(xyz: Array, plane: Array, tolerance: float) -> Array:
     """One least-squares step towards the plane of the inliers."""
-    normal = plane[:3]
-    u = _cross(normal, np.array([0.0, 1.0, 0.0]))
-    u /= np.sqrt((u * u).sum())
+    normal, length = (plane[0], plane[1], plane[2]), np.hypot(plane[0], plane[2])
+    u = (-plane[2] / length, 0.0, plane[0] / length)
     v = _cross(normal, u)
     n = su = sv = sh = suu = suv = svv = suh = svh = 0.0
     for i in range(xyz.shape[1]):
@@ -129,9 +134,9 @@ def _refit(xyz: Array, plane: Array, tolerance: float) -> Array:
     suu, suv, svv = suu - su * su / n + damping, suv - su * sv / n, svv - sv * sv / n + damping
     suh, svh = suh - su * sh / n, svh - sv * sh / n
     a, b = (suh * svv - svh * suv) / (suu * svv - suv * suv), (svh * suu - suh * suv) / (suu * svv - suv * suv)
-    fitted = np.empty(4)
-    fitted[:3], fitted[3] = normal - a * u - b * v, plane[3] - (sh - a * su - b * sv) / n
-    return np.asarray(fitted / np.sqrt((fitted[:3] ** 2).sum()))
+    x, y, z = normal[0] - a * u[0] - b * v[0], normal[1] - a * u[1] - b * v[1], normal[2] - a * u[2] - b * v[2]
+    length = np.sqrt(x * x + y * y + z * z)
+    return np.array((x / length, y / length, z / length, (plane[3] - (sh - a * su - b * sv) / n) / length))
 
 
 @kernel
@@ -143,10 +148,12 @@ def _floor_plane(xyz: Array, tilts: tuple[float, float, float], preset: Preset) 
     # Indoors, whatever lies beneath a plane shows it to be a table top. Outdoors it is a downhill road.
     penalty = 12 if preset.optical else 1
     for k in range(len(_DRAWS) if count >= enough else 0):
-        plane = _propose(xyz, _DRAWS[k], preset.voxel * (20 if k % 2 else 60))
         if k % 4 == 0:  # a small patch of floor is easier to hit with one point than with three
-            reference = best[:3] if best[3] > 0 and k % 8 else np.array([0.0, 0.0, 1.0])
-            plane[:3], plane[3] = reference, -(reference * xyz[:, int(_DRAWS[k, 0] * count)]).sum()
+            a, b, c = (best[0], best[1], best[2]) if best[3] > 0 and k % 8 else (0.0, 0.0, 1.0)
+            i = int(_DRAWS[k, 0] * count)
+            plane = np.array((a, b, c, -(a * xyz[0, i] + b * xyz[1, i] + c * xyz[2, i])))
+        else:
+            plane = _propose(xyz, _DRAWS[k], preset.voxel * (20 if k % 2 else 60))
         for step in range(4):
             if not (tilts[0] <= plane[0] <= tilts[1] and abs(plane[1]) <= tilts[2] and plane[2] > 0.04 < plane[3]):
                 break

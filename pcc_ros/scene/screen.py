@@ -2,19 +2,24 @@
 
 import numpy as np
 
-from pcc_ros.arrays import Array
+from pcc_ros.arrays import Array, kernel
 from pcc_ros.config import Preset
 from pcc_ros.scene.clusters import Candidates
 
 WALL, VEGETATION, MERGED = "wall", "vegetation", "merged"
 SPARSE, TOO_LARGE, UNFAMILIAR, NO_FLOOR = "sparse", "too large", "unfamiliar", "no floor"
 KINDS = ("object", WALL, VEGETATION, MERGED)  # what the encoder tells apart
-_BY_FLAGS = np.array(["", SPARSE, TOO_LARGE, TOO_LARGE], object)
+REASONS = (None, UNFAMILIAR, *KINDS[1:], SPARSE, TOO_LARGE, NO_FLOOR)  # by number; that of a kind is one more than it
+_SPARSE, _TOO_LARGE, _NO_FLOOR = (REASONS.index(reason) for reason in (SPARSE, TOO_LARGE, NO_FLOOR))
 
 
-def screen(candidates: Candidates, preset: Preset) -> Array:
-    """Each candidate's reason not to be shown to the network, or an empty string."""
-    length, width, top = candidates.extent.T
-    large = (np.hypot(length, width) > 1.15 * preset.max_length) | (top > preset.max_height)
-    sparse = candidates.end - candidates.start < preset.min_points
-    return np.asarray(_BY_FLAGS.take(2 * large + sparse))
+@kernel
+def screen(candidates: Candidates, floor_found: bool, preset: Preset) -> Array:
+    """The number of each candidate's reason not to be shown to the network, or 0."""
+    reasons = np.full(len(candidates.start), _NO_FLOOR)
+    for k in range(len(reasons) if floor_found else 0):
+        length, width, top = candidates.extent[k]
+        large = np.hypot(length, width) > 1.15 * preset.max_length or top > preset.max_height
+        sparse = candidates.end[k] - candidates.start[k] < preset.min_points
+        reasons[k] = _TOO_LARGE if large else _SPARSE if sparse else 0
+    return reasons

@@ -6,6 +6,7 @@ import numpy as np
 
 from pcc_ros.arrays import Array
 from pcc_ros.config import Preset
+from pcc_ros.scene.clouds import Clouds
 from pcc_ros.scene.clusters import Candidates, find_candidates
 from pcc_ros.scene.columns import find_columns
 from pcc_ros.scene.ground import Ground, find_ground
@@ -35,13 +36,13 @@ class Segments:
         """The indices of a candidate's points."""
         return self.candidates.order[self.candidates.start[candidate] : self.candidates.end[candidate]]
 
-    def allows(self, predicted: Array, anchor: Array, preset: Preset) -> Array:
-        """Which (N, 3) predictions this frame's evidence allows, for an object measured around `anchor`.
+    def allows(self, predicted: Clouds, anchors: Array, preset: Preset) -> Array:
+        """Which predicted points this frame's evidence allows, for objects measured around the (K, 3) `anchors`.
 
         It rules out space that the sensor saw through, space under the ground, and the far side of a wall.
         """
-        ruled_out = seen_through(self.image, predicted, preset) | behind_walls(predicted, anchor, self.walls)
-        return np.asarray(~ruled_out & (self.ground.heights(predicted, preset) > preset.ground_step))
+        ruled_out = seen_through(self.image, predicted.points, preset) | behind_walls(*predicted, anchors, self.walls)
+        return np.asarray(~ruled_out & (self.ground.heights(predicted.points, preset) > preset.ground_step))
 
 
 def segment(xyz: Array, level: Level, preset: Preset, watch: Stopwatch) -> Segments:

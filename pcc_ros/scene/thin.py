@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pcc_ros.arrays import Array, kernel
+from pcc_ros.arrays import Array, hash_table, kernel, slot_of
 
 MIN_RANGE = 0.01  # drivers write (0, 0, 0) for a missing return
 _LAST = (1 << 32) - 1
@@ -62,13 +62,10 @@ def thin(xyz: Array, rotation: Array, voxel: float) -> Array:
     runs, ranks = 1, heights.view(np.int32)  # non-negative floats are in the order of their bits
     for i in range(1, len(keys)):
         runs += keys[i] != keys[i - 1]
-    bits = int(np.log2(runs)) + 2
-    table, count = np.zeros(1 << bits, np.uint32), 0  # open addressing; holds the voxel's number, from 1
+    table, count = hash_table(runs), 0
     voxel_keys, best = np.empty(runs + 1, np.int64), np.empty(runs + 1, np.int64)
     for i in range(len(keys)):
-        slot = (np.uint64(keys[i]) * np.uint64(0x9E3779B97F4A7C15)) >> np.uint64(64 - bits)
-        while table[slot] and voxel_keys[table[slot]] != keys[i]:
-            slot = np.uint64(slot + np.uint64(1)) & np.uint64(len(table) - 1)
+        slot = slot_of(table, voxel_keys, keys[i])
         if table[slot] == 0:
             table[slot] = count = count + 1
             voxel_keys[count], best[count] = keys[i], 0
@@ -80,8 +77,8 @@ def thin(xyz: Array, rotation: Array, voxel: float) -> Array:
 @kernel
 def gather(xyz: Array, indices: Array, rotation: Array) -> Array:
     """The chosen columns of (3, N) points, rotated, as (M, 3) float64."""
-    points = np.empty((len(indices), 3))
+    points, (a, b, c, d, e, f, g, h, j) = np.empty((len(indices), 3)), rotation.ravel()
     for k, i in enumerate(indices):
-        for row in range(3):
-            points[k, row] = rotation[row, 0] * xyz[0, i] + rotation[row, 1] * xyz[1, i] + rotation[row, 2] * xyz[2, i]
+        x, y, z = xyz[0, i], xyz[1, i], xyz[2, i]
+        points[k, 0], points[k, 1], points[k, 2] = a * x + b * y + c * z, d * x + e * y + f * z, g * x + h * y + j * z
     return points

@@ -11,21 +11,22 @@ from pcc_ros.scene.ground import range_noise
 
 COLUMNS = 1024  # cells of 0.35 degrees
 _REACH = 7  # cells searched up and down for the next beam; 16 beams are 2 degrees apart
-_ROWS = COLUMNS // 2 + 2 * _REACH + 1
 _WIDTH = COLUMNS + 3
+_SEARCHED = _REACH * _WIDTH + 1  # how far a search goes in the flat image
 
 
 class RangeImage(NamedTuple):
     """The nearest return in each cell of azimuth and elevation around the sensor; infinite where there is none."""
 
-    ranges: Array  # flat float32, with a margin on every side
+    ranges: Array  # flat float32: the rows that have returns, with a margin on every side
+    first: int  # the number of the cell that it starts at
     body_from_level: Array  # 3x3, into the frame whose axes the angles are measured from
 
 
 @inlined
 def _cell(x: np.float32, y: np.float32, z: np.float32) -> np.int32:
     column = np.int32((turns(y, x) + np.float32(0.5)) * np.float32(COLUMNS) + np.float32(1))
-    row = np.int32((turns(z, np.sqrt(x * x + y * y)) + np.float32(0.25)) * np.float32(COLUMNS) + np.float32(_REACH))
+    row = np.int32((turns(z, np.sqrt(x * x + y * y)) + np.float32(0.25)) * np.float32(COLUMNS))
     return np.int32(row * np.int32(_WIDTH) + column)
 
 
@@ -39,20 +40,30 @@ def range_image(xyz: Array, body_from_sensor: Array, level_from_sensor: Array) -
         x, y, z = xs[i], ys[i], zs[i]
         cells[i] = _cell(a * x + b * y + c * z, d * x + e * y + f * z, g * x + h * y + j * z)
         distances[i] = np.sqrt(x * x + y * y + z * z)
-    ranges = np.full(_ROWS * _WIDTH, np.inf, np.float32)
+    low = high = cells[0] if len(cells) else np.int32(0)
     for i in range(len(cells)):
-        ranges[np.uint32(cells[i])] = min(ranges[np.uint32(cells[i])], distances[i])
-    return RangeImage(ranges, (body_from_sensor.reshape(3, 1, 3) * level_from_sensor.reshape(1, 3, 3)).sum(axis=2))
+        low, high = min(low, cells[i]), max(high, cells[i])
+    first = low - 2 * _SEARCHED - 1  # a search from within the margin's outer half finds nothing, and stays inside
+    ranges = np.full(high - first + 2 * _SEARCHED + 2, np.inf, np.float32)
+    for i in range(len(cells)):
+        ranges[np.uint32(cells[i] - first)] = min(ranges[np.uint32(cells[i] - first)], distances[i])
+    body_from_level = (body_from_sensor.reshape(3, 1, 3) * level_from_sensor.reshape(1, 3, 3)).sum(axis=2)
+    return RangeImage(ranges, int(first), body_from_level)
 
 
-@inlined
-def cell_towards(r: Array, x: float, y: float, z: float) -> np.int32:
-    """The cell in a direction of the level frame; `r` is `body_from_level`."""
-    return _cell(
-        np.float32(r[0, 0] * x + r[0, 1] * y + r[0, 2] * z),
-        np.float32(r[1, 0] * x + r[1, 1] * y + r[1, 2] * z),
-        np.float32(r[2, 0] * x + r[2, 1] * y + r[2, 2] * z),
-    )
+@kernel
+def project(image: RangeImage, points: Array) -> tuple[Array, Array]:
+    """For each of the (N, 3) level-frame points, its index in `ranges` and its distance."""
+    count, (a, b, c, d, e, f, g, h, j) = len(points), image.body_from_level.ravel()
+    xs, ys, zs = np.empty(count, np.float32), np.empty(count, np.float32), np.empty(count, np.float32)
+    for i in range(count):
+        x, y, z = points[i, 0], points[i, 1], points[i, 2]
+        xs[i], ys[i], zs[i] = a * x + b * y + c * z, d * x + e * y + f * z, g * x + h * y + j * z
+    cells, first, last = np.empty(count, np.int32), image.first, len(image.ranges) - 1 - _SEARCHED
+    for i in range(count):  # apart from the strided reads, so that it vectorises
+        x, y, z = xs[i], ys[i], zs[i]
+        cells[i], xs[i] = min(max(int(_cell(x, y, z)) - first, _SEARCHED), last), np.sqrt(x * x + y * y + z * z)
+    return cells, xs
 
 
 @inlined
@@ -88,12 +99,21 @@ def depth_beyond(image: RangeImage, points: Array, preset: Preset) -> Array:
 
     Above 1 the point was seen through, below -1 it is hidden, and NaN means that no ray came back.
     """
-    beyond, (ranges, body_from_level) = np.empty(len(points)), image
+    beyond, ranges, (cells, distances) = np.empty(len(points)), image.ranges, project(image, points)
     for i in range(len(points)):
-        x, y, z = points[i, 0], points[i, 1], points[i, 2]
-        distance, reach = np.sqrt(x * x + y * y + z * z), seen_to(ranges, cell_towards(body_from_level, x, y, z))
+        distance, reach = distances[i], seen_to(ranges, cells[i])
         beyond[i] = (reach - distance) / _slack(distance, preset) if reach > 0 else np.nan
     return beyond
+
+
+@inlined
+def _votes(ranges: Array, at: int, limit: np.float32) -> int:
+    """Of a cell and the two beside it: the returns beyond `limit`, less those before it."""
+    votes = 0
+    for step in (-1, 0, 1):
+        reach = ranges[np.uint32(at + step)]
+        votes += int(reach < np.float32(np.inf)) - 2 * int(reach <= limit)
+    return votes
 
 
 @kernel
@@ -102,14 +122,12 @@ def seen_through(image: RangeImage, points: Array, preset: Preset) -> Array:
 
     This is the test for predictions, so doubt counts against the point.
     """
-    through, (ranges, body_from_level) = np.empty(len(points), np.bool_), image
+    through, ranges, (cells, distances) = np.empty(len(points), np.bool_), image.ranges, project(image, points)
     for i in range(len(points)):
-        x, y, z = points[i, 0], points[i, 1], points[i, 2]
-        distance, at = np.sqrt(x * x + y * y + z * z), cell_towards(body_from_level, x, y, z)
-        limit, votes = distance + _slack(distance, preset), 0
-        for row in range(-2, 3):
-            for cell in range(at + row * _WIDTH - 1, at + row * _WIDTH + 2):
-                reach = ranges[np.uint32(cell)]
-                votes += (reach < np.inf) * (2 * (reach > limit) - 1) * (1 if abs(row) == 2 else 3)
+        at, limit = cells[i], np.float32(distances[i] + _slack(distances[i], preset))
+        votes = 3 * (
+            _votes(ranges, at - _WIDTH, limit) + _votes(ranges, at, limit) + _votes(ranges, at + _WIDTH, limit)
+        )
+        votes += _votes(ranges, at - 2 * _WIDTH, limit) + _votes(ranges, at + 2 * _WIDTH, limit)
         through[i] = votes > 0 or seen_to(ranges, at) > limit
     return through

@@ -169,14 +169,14 @@ def find_walls(points: Array, columns: Columns, preset: Preset) -> tuple[Array, 
 
 
 @kernel
-def behind_walls(points: Array, anchor: Array, walls: Array) -> Array:
-    """Which of the (N, 3) points have a wall between them and `anchor`, the measured part of their object."""
-    behind = np.zeros(len(points), np.bool_)
-    for a, b, c, start, end in walls:
-        side = a * anchor[0] + b * anchor[1] + c
-        for i in range(len(points)):
-            x, y = points[i, 0], points[i, 1]
-            if (a * x + b * y + c) * side < 0:
+def behind_walls(points: Array, starts: Array, anchors: Array, walls: Array) -> Array:
+    """Which points of some `Clouds` have a wall between them and their anchor, the measured part of their object."""
+    behind, xs, ys = np.zeros(len(points), np.bool_), points[:, 0].copy(), points[:, 1].copy()
+    for k in range(len(anchors)):
+        for a, b, c, start, end in walls:
+            side = a * anchors[k, 0] + b * anchors[k, 1] + c
+            for i in range(np.uint64(starts[k]), np.uint64(starts[k + 1])):
                 # The object itself hides part of the wall, so the wall is taken to go on a little.
-                behind[i] |= start - 1.0 < a * y - b * x < end + 1.0
+                along = a * ys[i] - b * xs[i]
+                behind[i] |= ((a * xs[i] + b * ys[i] + c) * side < 0) & (start - 1.0 < along) & (along < end + 1.0)
     return behind

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from pcc_ros.arrays import Array
-from pcc_ros.sampling import farthest_points
+from pcc_ros.sampling import spread_out
 from pcc_ros.sim.raycast import Mesh, build_mesh, cast
 from pcc_ros.sim.solids import face_normals, sample_surface
 
@@ -44,9 +44,7 @@ class Shape:
         facing /= np.maximum(np.linalg.norm(facing, axis=1, keepdims=True), 1e-12)
         facing *= np.sign((facing * away[met]).sum(axis=1, keepdims=True))
         points = origins[met] - away[met] * reach[met, None]
-        chosen = farthest_points(
-            points.T.astype(np.float32, order="C"), np.full(len(points), 1e9, np.float32), 1024, 0.0
-        )
+        chosen = spread_out(points.T.astype(np.float32, order="C"), SURFACE_POINTS)
         return np.asarray(np.c_[points, facing][np.resize(chosen, SURFACE_POINTS)].astype(np.float32))
 
 

@@ -67,9 +67,9 @@ def _shapes(meshes: Meshes, tag: str, seed: int, procedural: int) -> tuple[dict[
     return libraries, {shape: number for number, shape in enumerate(every)}
 
 
-def _cast(job: tuple[Meshes, SceneRecipe, Path, str, int, int]) -> int:
-    meshes, recipe, path, split, index, count = job
-    libraries, numbers = _shapes(meshes, meshes.tag, recipe.seed, recipe.shapes)
+def _cast(job: tuple[Meshes, str, SceneRecipe, Path, str, int, int]) -> int:
+    meshes, tag, recipe, path, split, index, count = job
+    libraries, numbers = _shapes(meshes, tag, recipe.seed, recipe.shapes)
     rng = np.random.default_rng((recipe.seed, split == "training", index))
     save_arrays(path, draw_samples(libraries[split], numbers, count, rng), FORMAT)
     return count
@@ -79,17 +79,18 @@ def prepare(meshes: Meshes, folder: Path, recipe: SceneRecipe, workers: int) -> 
     """Load the samples in `folder`, first casting those that are missing."""
     counts = {("validation", 0): min(SHARD, recipe.views // 10 + 200 if meshes.adapting else recipe.views)}
     counts |= {("training", k): min(SHARD, recipe.views - k * SHARD) for k in range(-(-recipe.views // SHARD))}
-    stem = f"seed{recipe.seed}-shapes{recipe.shapes}{meshes.tag}"
+    tag = meshes.tag  # once, since it reads every mesh
+    stem = f"seed{recipe.seed}-shapes{recipe.shapes}{tag}"
     paths = {(split, k): folder / f"{stem}-{split}{k:03}-{count}.safetensors" for (split, k), count in counts.items()}
     surfaces, missing = folder / f"{stem}-surfaces.safetensors", [key for key in paths if not paths[key].exists()]
     if missing or not surfaces.exists():
         if not (meshes.modelnet or meshes.adapting):
             raise InputError(f"{folder} lacks some of the prepared views; pass --data with ModelNet's folder")
-        numbers = _shapes(meshes, meshes.tag, recipe.seed, recipe.shapes)[1]
+        numbers = _shapes(meshes, tag, recipe.seed, recipe.shapes)[1]
         if not surfaces.exists():
             sampled = [shape.surface for shape in tqdm(numbers, desc="surfaces", unit="shape", disable=None)]
             save_arrays(surfaces, {"surfaces": np.array(sampled, np.float16)}, FORMAT)
-        jobs = [(meshes, recipe, paths[key], *key, counts[key]) for key in missing]
+        jobs = [(meshes, tag, recipe, paths[key], *key, counts[key]) for key in missing]
         total = sum(counts[key] for key in missing)
         with multiprocessing.Pool(workers) as pool, tqdm(total=total, desc="casting", unit="view") as progress:
             for count in pool.imap_unordered(_cast, jobs):

@@ -15,10 +15,9 @@ from tqdm import tqdm
 from pcc_ros.errors import InputError
 from pcc_ros.gan.device import mixed_precision
 from pcc_ros.gan.losses import discriminator_loss
-from pcc_ros.gan.objects.paper import PaperModel
 from pcc_ros.gan.weights import FORMAT as WEIGHTS
-from pcc_ros.gan.weights import architecture, load_weights, save_weights
-from pcc_ros.io.store import load_arrays, save_arrays
+from pcc_ros.gan.weights import architecture, load_state, load_weights, save_weights
+from pcc_ros.io.store import load_arrays, load_stored, save_arrays
 from pcc_ros.training.task import Task
 
 FORMAT = ("pcc_ros checkpoint", 2)
@@ -27,26 +26,35 @@ _CHECKPOINT_PERIOD = 120.0  # seconds
 _WARM_STEPS = 3  # CUDA records a step only after a few have run
 
 
+def _optimisers(task: Task, rate: Any, recorded: bool) -> dict[str, torch.optim.Optimizer]:
+    """By the name of their network, and a second word if it has two. The model's follow the tensor `rate`."""
+    plain: dict[str, Any] = {"betas": (0.5, 0.999), "weight_decay": 0, "fused": True, "capturable": recorded}
+    own, matrices = plain if task.plain else plain | {"betas": (0.9, 0.98), "weight_decay": 0.1}, task.matrices()
+    others = [each for each in task.model.parameters() if not any(each is matrix for matrix in matrices)]
+    optimisers: dict[str, torch.optim.Optimizer] = {"model": torch.optim.AdamW(others, rate, **own)}
+    if task.critic is not None:
+        optimisers["critic"] = torch.optim.AdamW(task.critic.parameters(), 1e-4, **plain)
+    if matrices:
+        if not hasattr(torch.optim, "Muon"):
+            raise InputError(f"this model trains with Muon, which torch {torch.__version__} lacks; install torch 2.9")
+        optimisers["model matrices"] = torch.optim.Muon(matrices, rate, 0.05, adjust_lr_fn="match_rms_adamw")
+    return optimisers
+
+
 class Trainer:
     """A task's optimisers, and how far they have come."""
 
     def __init__(self, task: Task, start: Path | None = None) -> None:
         self.task, self.step, self.history = task, 0, list[dict[str, float]]()
-        self.networks: dict[str, nn.Module] = {"model": task.model, "critic": task.critic}
+        self.networks: dict[str, nn.Module] = {"model": task.model} | ({"critic": task.critic} if task.critic else {})
         if start:
             given = load_weights(start)
             if architecture(given) != architecture(task.model):
                 raise InputError(f"{start} holds {architecture(given)}; give weights for {architecture(task.model)}")
             task.model.load_state_dict(given.state_dict())
-        # The paper's model gets its plain Adam. The others warm up, decay, and have their gradients clipped.
-        self._plain, self._recorded = isinstance(task.model, PaperModel), task.replayable and task.device.type == "cuda"
+        self._recorded = task.replayable and task.device.type == "cuda"
         self._rate = torch.zeros((), device=task.device)
-        plain: dict[str, Any] = {"betas": (0.5, 0.999), "weight_decay": 0, "fused": True, "capturable": self._recorded}
-        own = plain if self._plain else plain | {"betas": (0.9, 0.98), "weight_decay": 0.1}
-        self.optimisers = {
-            "model": torch.optim.AdamW(task.model.parameters(), self._rate, **own),
-            "critic": torch.optim.AdamW(task.critic.parameters(), 1e-4, **plain),
-        }
+        self.optimisers = _optimisers(task, self._rate, self._recorded)
         self._graph: torch.cuda.CUDAGraph | None = None
         self._terms, self._warm = dict[str, Tensor](), 0
 
@@ -55,7 +63,7 @@ class Trainer:
         task, recipe = self.task, self.task.recipe
         torch.manual_seed(recipe.seed * 1_000_003 + self.step)  # so that a resumed run draws the same batches
         share = min((self.step + 1) / (0.02 * task.steps), 1 - self.step / task.steps)
-        self._rate.fill_(recipe.learning_rate * (1 if self._plain else share))
+        self._rate.fill_(recipe.learning_rate * (1 if task.plain else share))
         self.step, self._warm = self.step + 1, self._warm + 1
         if not self._recorded or self._warm <= _WARM_STEPS:
             return self._learn()
@@ -73,7 +81,7 @@ class Trainer:
             return {}
         terms = outcome.terms | {"generator": task.total(outcome.terms)}
         self._descend("model", terms["generator"])
-        if "adversarial" in terms:
+        if "adversarial" in terms and task.critic:
             with mixed_precision(task.device):
                 terms["discriminator"] = discriminator_loss(task.critic(outcome.real), task.critic(outcome.fake))
             self._descend("critic", terms["discriminator"])
@@ -81,11 +89,13 @@ class Trainer:
 
     def _descend(self, name: str, loss: Tensor) -> None:
         parameters = list(self.networks[name].parameters())
-        self.optimisers[name].zero_grad()
+        self.networks[name].zero_grad()
         torch.autograd.backward(loss, inputs=parameters)
-        if not self._plain:
+        if not self.task.plain:
             torch.nn.utils.clip_grad_norm_(parameters, 1.0, foreach=True)
-        self.optimisers[name].step()
+        for owner, optimiser in self.optimisers.items():
+            if owner.startswith(name):
+                optimiser.step()
 
     def notes(self) -> dict[str, Any]:
         """What tells this run from another."""
@@ -101,8 +111,9 @@ class Trainer:
     def save(self, path: Path) -> None:
         """Write a checkpoint."""
         tensors: dict[str, Tensor] = {}
+        for name, network in self.networks.items():
+            tensors |= network.state_dict(prefix=f"{name}/")
         for name, optimiser in self.optimisers.items():
-            tensors |= {f"{name}/{key}": value for key, value in self.networks[name].state_dict().items()}
             for index, state in optimiser.state_dict()["state"].items():
                 tensors |= {f"{name} optimiser/{index}/{key}": value for key, value in state.items()}
         notes = self.notes() | {"step": self.step, "history": self.history}
@@ -110,17 +121,18 @@ class Trainer:
 
     def resume(self, path: Path) -> None:
         """Go on from a checkpoint of the same run."""
-        arrays, notes = load_arrays(path, FORMAT)
+        arrays, notes, version = load_stored(path, FORMAT)
         self.check_same_run(path, notes)
         tree: dict[str, Any] = defaultdict(lambda: defaultdict(dict))
         for name, array in arrays.items():
             owner, *index, key = name.split("/")
             (tree[owner][int(index[0])] if index else tree[owner])[key] = torch.from_numpy(array)
+        for name, network in self.networks.items():
+            load_state(network, tree[name], version, path)
         for name, optimiser in self.optimisers.items():
-            network = self.networks[name]  # one of version 1 has no screener, which then starts afresh
-            network.load_state_dict(network.state_dict() | tree[name])
+            rate = optimiser.param_groups[0]["lr"]
             optimiser.load_state_dict(optimiser.state_dict() | {"state": dict(tree[f"{name} optimiser"])})
-        self.optimisers["model"].param_groups[0]["lr"] = self._rate  # loading copied it
+            optimiser.param_groups[0]["lr"] = rate  # loading copied it
         self.step, self.history = notes["step"], notes["history"]
 
 

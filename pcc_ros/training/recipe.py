@@ -58,6 +58,7 @@ RECIPES: dict[str, Recipe] = {
     "object": ShapeRecipe(
         32, 1.5e-3, 0.001, 0.01, 1.0, 0.1, epochs=240, points=4096, noise=0.06, judged=0.15, loose=0.1
     ),
+    "refiner": ShapeRecipe(8, 3e-3, 0.0, 0.0, 0.0, 0.0, epochs=36, loose=0.1),
     "paper": ShapeRecipe(24, 1e-4, 0.6, 0.05, 0.25, 0.1, noise=1.0),
     "pcn": _SUPERVISED,
     "topnet": _SUPERVISED,

@@ -15,11 +15,14 @@ from pcc_ros.io.meshes import own_meshes
 from pcc_ros.io.modelnet import modelnet_classes
 from pcc_ros.training import dataset, loop
 from pcc_ros.training.recipe import ADAPTING, RECIPES, Recipe, SceneRecipe, ShapeRecipe
+from pcc_ros.training.refiner_task import RefinerTask
 from pcc_ros.training.scene_task import SceneTask
-from pcc_ros.training.shape_task import ShapeData, ShapeTask
+from pcc_ros.training.shape_batches import ShapeData
+from pcc_ros.training.shape_task import ShapeTask
 from pcc_ros.training.surfaces import modelnet_surfaces, object_scans, surfaces_of
 
 _SHIPPED = {"scene": SHIPPED, "object": SHIPPED_OBJECT}
+_REFINER_OPTIONS = {"batch", "learning_rate", "seed", "epochs", "loose"}  # it has one loss, which needs whole shapes
 
 
 @dataclass(frozen=True)
@@ -40,9 +43,11 @@ class Sources:
 def recipe_for(model: str, sources: Sources, changes: Mapping[str, Any]) -> Recipe:
     """A model's own recipe, or that for adapting it, with `changes`."""
     recipe = ADAPTING[model] if sources.own and model in ADAPTING else RECIPES[model]
-    if foreign := changes.keys() - {each.name for each in fields(recipe)}:
+    options = _REFINER_OPTIONS if model == "refiner" else {"scans", *(each.name for each in fields(recipe))}
+    if foreign := {*changes, *["scans"] * bool(sources.scans)} - options:
         raise InputError(
-            f"--{min(foreign)} does not apply to the {model} model; leave it out, or choose another --model"
+            f"--{min(foreign).replace('_', '-')} does not apply to the {model} model; "
+            "leave it out, or choose another --model"
         )
     return replace(recipe, **changes)
 
@@ -55,7 +60,7 @@ def shape_data(classes: Sequence[Array], scans: Array | None = None) -> ShapeDat
 
 def _shape_task(
     model: str, sources: Sources, recipe: ShapeRecipe, out: Path, device: torch.device, workers: int
-) -> ShapeTask:
+) -> ShapeTask | RefinerTask:
     if not (sources.data or sources.meshes):
         raise InputError(f"the {model} model needs complete shapes; pass --data with ModelNet, or --meshes")
     scans, classes = object_scans(sources.scans), []
@@ -63,7 +68,8 @@ def _shape_task(
         classes += modelnet_surfaces(sources.data, modelnet_classes(sources.data), out / "views", workers)
     if sources.meshes:
         classes.append(surfaces_of(own_meshes(sources.meshes)))
-    return ShapeTask(model, shape_data(classes, scans), recipe, device)
+    data = shape_data(classes, scans)
+    return RefinerTask(data, recipe, device) if model == "refiner" else ShapeTask(model, data, recipe, device)
 
 
 def _scene_task(

@@ -81,7 +81,7 @@ def episode_samples(episode: Episode, numbers: Mapping[shapes.Shape, int], rng: 
     earlier = _second_look(episode, rng) if rng.random() < 0.12 else None
     on_body = frame.body[segments.source]
     voxels_on = np.bincount(on_body)
-    for candidate in np.flatnonzero(screen(segments.candidates, preset) == "").tolist():
+    for candidate in np.flatnonzero(screen(segments.candidates, True, preset) == 0).tolist():
         members = segments.members(candidate)
         points, height, hit = segments.points[members], segments.height[members], frame.body[segments.source[members]]
         kind, body = _kind(points + origin, hit, episode.bodies, preset)
@@ -91,7 +91,9 @@ def episode_samples(episode: Episode, numbers: Mapping[shapes.Shape, int], rng: 
             continue
         if kind == "object" and earlier is not None:
             before = earlier[0][earlier[1].body == main] - origin
-            points, height = merge_evidence(points, height, before + rng.normal(0, 0.2 * preset.voxel, 3), preset)
+            before = before + rng.normal(0, 0.2 * preset.voxel, 3)
+            points, ground_z = merge_evidence(points, height, before, preset.clearance, preset.voxel)
+            height = (points[:, 2] - ground_z).astype(np.float32)
         spans = np.array([[0, len(points)]])
         features, (level_from_view,) = describe(points, height, np.arange(len(points)), spans, segments.image, preset)
         view_from_level = np.linalg.inv(level_from_view)

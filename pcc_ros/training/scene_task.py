@@ -12,6 +12,7 @@ from pcc_ros.gan import losses
 from pcc_ros.gan.device import mixed_precision
 from pcc_ros.gan.neighbours import nearest, pick
 from pcc_ros.gan.networks import PATCHES, POINTS, SCREENED_FROM, Discriminator, Encoding, Model, patch_normals
+from pcc_ros.gan.objects.base import unit
 from pcc_ros.gan.views import MEASURES
 from pcc_ros.training.dataset import Dataset
 from pcc_ros.training.outlines import outline, outline_iou
@@ -35,8 +36,8 @@ def _true_box(truth: Tensor, linear: Tensor, turn: Tensor) -> Tensor:
 
 def _for_judging(points: Tensor, normals: Tensor, centre: Tensor, size: Tensor) -> Tensor:
     chosen = torch.randperm(points.shape[2], device=points.device)[:_JUDGED_POINTS]
-    unit = (points[:_JUDGED, :, chosen] - centre[:_JUDGED]) * (4 / size[:_JUDGED, None, None])
-    return torch.cat([unit, normals[:_JUDGED, :, chosen].square()], dim=1).mT
+    scaled = (points[:_JUDGED, :, chosen] - centre[:_JUDGED]) * (4 / size[:_JUDGED, None, None])
+    return torch.cat([scaled, normals[:_JUDGED, :, chosen].square()], dim=1).mT
 
 
 def _screening_loss(model: Model, features: Tensor, encoding: Encoding) -> Tensor:
@@ -66,8 +67,7 @@ def _evaluate(
     size, breadth = torch.hypot(sides.norm(dim=1), true_box[:, 4]), sides.prod(dim=1).sqrt() + 0.05
 
     def true_normals(indices: Tensor) -> Tensor:
-        turned = affine[: len(indices), :, :3] @ pick(surface[: len(indices), 3:], indices)
-        return turned * (turned.square().sum(dim=1, keepdim=True) + 1e-12).rsqrt()
+        return unit(affine[: len(indices), :, :3] @ pick(surface[: len(indices), 3:], indices))
 
     # A different quarter of each cloud is matched at every step, against all of the other.
     ours, theirs = (int(start) * PATCHES for start in torch.randint(POINTS // PATCHES, (2,)))
@@ -109,6 +109,7 @@ class SceneTask(Task):
     """The model that the node runs, on views of clusters."""
 
     recipe: SceneRecipe
+    critic: Discriminator
     own_weights = MappingProxyType(
         {"outline": 0.5, "box": 0.5, "kind": 0.15, "quality": 0.3, "harm": 0.1, "screening": 0.05}
     )

@@ -15,17 +15,16 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from pcc_ros.arrays import Array
-from pcc_ros.completer import Completer
+from pcc_ros.completer import Completer, returns_of
 from pcc_ros.errors import InputError
-from pcc_ros.gan.views import describe, edge_direction
+from pcc_ros.gan.views import edge_direction
 from pcc_ros.geometry import about, checked_points, inverse, rigid, transform
 from pcc_ros.recordings.player import Player, Replay
 from pcc_ros.result import Scene
-from pcc_ros.sampling import farthest_points, rows
+from pcc_ros.sampling import rows, spread_out
 from pcc_ros.scene.level import find_level
-from pcc_ros.scene.screen import screen
 from pcc_ros.scene.segment import segment
-from pcc_ros.scene.thin import usable_returns
+from pcc_ros.selection import candidate_views
 from pcc_ros.sim.shapes import SURFACE_POINTS
 from pcc_ros.stopwatch import Stopwatch
 from pcc_ros.training.samples import Samples, reach_of, sample_row, stacked_rows
@@ -60,14 +59,14 @@ class Labeller:
         """One frame, with its stamp if it was tracked. Only a `viewed` one gives samples; all improve the labels."""
         if stamp is None or (self._waiting and stamp < self._waiting[-1][0]):
             self.flush()
-        now = stamp or 0.0
+        now, bodies = stamp or 0.0, completer.tracker.bodies()
         self._labels = {k: label for k, label in self._labels.items() if abs(now - label.stamp) < 2 * _HINDSIGHT}
         for each in scene.objects:
             if each.confidence >= _TRUSTED and len(each.predicted) and len(each.measured):
                 if stamp is None:
                     measured, predicted = (transform(scene.pose, cloud) for cloud in (each.measured, each.predicted))
                 else:
-                    body = completer.tracker.bodies()[each.id]
+                    body = bodies[each.id]
                     measured, predicted = body.evidence, body.predicted
                 self._labels[each.id] = _Label(now, measured, predicted)
         if viewed and scene.floor_found:
@@ -93,18 +92,14 @@ class Labeller:
 
     def _views(self, completer: Completer, points: Array, pose: Array) -> Iterator[_View]:
         preset, config, rng, origin = completer.preset, completer.config, self._rng, pose[:3, 3]
-        xyz = usable_returns(
-            checked_points(points), config.max_range or preset.max_range, np.array(config.self_box, float)
-        )
+        xyz = returns_of(checked_points(points), preset, config)
         level = find_level(xyz, pose, preset)
         bearing = np.arctan2(*(pose[1::-1, :3] @ xyz))
         for copy in range(1 + _COPIES if level.floor is not None else 0):
             stripes = (bearing / rng.uniform(0.15, 0.9) + rng.random()) % 1 > 0.35
             kept = xyz.compress(stripes & (rng.random(len(stripes)) < rng.uniform(0.3, 1)), axis=1) if copy else xyz
             segments = segment(kept, level, preset, Stopwatch())
-            candidates, shown = segments.candidates, np.flatnonzero(screen(segments.candidates, preset) == "")
-            spans = candidates.spans(shown)
-            views = describe(segments.points, segments.height, candidates.order, spans, segments.image, preset)
+            _, shown, views = candidate_views(segments, preset)
             for k, features, level_from_view in zip(shown.tolist(), *views, strict=True):
                 view_from_world = np.linalg.inv(rigid(np.eye(3), origin) @ level_from_view)
                 yield _View(features, view_from_world, segments.points[segments.members(k)] + origin)
@@ -132,7 +127,7 @@ class Labeller:
         points = np.concatenate([label.measured, label.predicted])
         centre = points.mean(axis=0)
         xyz = rows(points - centre)
-        chosen = farthest_points(xyz, np.full(xyz.shape[1], 1e9, np.float32), SURFACE_POINTS, 0.0)
+        chosen = spread_out(xyz, SURFACE_POINTS)
         world_from_shape = rigid(about(2, edge_direction(xyz[0], xyz[1], 0.5 * voxel)), centre)
         surface = transform(inverse(world_from_shape), xyz.T[np.resize(chosen, SURFACE_POINTS)] + centre)
         self._surfaces.append(np.c_[surface, np.zeros_like(surface)])

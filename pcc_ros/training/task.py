@@ -7,8 +7,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from pcc_ros.gan.networks import Model
-from pcc_ros.gan.objects.base import ShapeModel
+from pcc_ros.gan.weights import Trained
 from pcc_ros.training.recipe import LOSSES, Recipe
 
 
@@ -23,16 +22,21 @@ class Outcome(NamedTuple):
 class Task(ABC):
     """New networks on a device, and the data to train them on."""
 
-    model: Model | ShapeModel
-    critic: nn.Module
+    model: Trained
+    critic: nn.Module | None = None  # of a task with an adversarial loss
     steps: int
     data_id: str  # changes with the data
     own_weights: Mapping[str, float] = {}  # of losses beyond the paper's four
+    plain = False  # the paper's Adam: no warm-up, decay or clipping
     replayable = False  # whether a step has fixed sizes and never reads a value back, so that CUDA can record it
 
     def __init__(self, recipe: Recipe, device: torch.device) -> None:
         torch.manual_seed(recipe.seed)
         self.recipe, self.device = recipe, device
+
+    def matrices(self) -> list[nn.Parameter]:
+        """The weights of hidden layers that Muon is to train, in place of Adam."""
+        return []
 
     @abstractmethod
     def attempt(self) -> Outcome | None:

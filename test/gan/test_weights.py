@@ -3,7 +3,7 @@ import pytest
 import torch
 
 from pcc_ros import Completer, InputError, read_cloud
-from pcc_ros.gan.weights import FORMAT, SHIPPED, SHIPPED_OBJECT, load_weights, save_weights
+from pcc_ros.gan.weights import FORMAT, SHIPPED, SHIPPED_OBJECT, SHIPPED_REFINER, load_weights, save_weights
 from pcc_ros.io.store import load_arrays, save_arrays
 from pcc_ros.training.recipe import RECIPES, SceneRecipe, ShapeRecipe
 
@@ -11,7 +11,8 @@ from pcc_ros.training.recipe import RECIPES, SceneRecipe, ShapeRecipe
 def test_the_shipped_weights_are_small_and_carry_their_recipe():
     screened, whole = load_arrays(SHIPPED, FORMAT)[1], load_arrays(SHIPPED_OBJECT, FORMAT)[1]
     tuned = screened["started_from"]
-    assert max(SHIPPED.stat().st_size, SHIPPED_OBJECT.stat().st_size) < 10e6
+    assert max(path.stat().st_size for path in (SHIPPED, SHIPPED_OBJECT, SHIPPED_REFINER)) < 10e6
+    assert ShapeRecipe(**load_arrays(SHIPPED_REFINER, FORMAT)[1]["recipe"]) == RECIPES["refiner"]
     assert SceneRecipe(**tuned["started_from"]["recipe"]) == RECIPES["scene"]
     assert ShapeRecipe(**whole["recipe"]) == RECIPES["object"]
     for stage in (screened, tuned, tuned["started_from"]):
@@ -30,6 +31,13 @@ def test_weights_of_version_1_open_and_screen_nothing_out(tmp_path, data):
         assert found == wanted
 
 
+def test_later_weights_without_their_screener_are_refused(tmp_path):
+    arrays = {name: values for name, values in load_arrays(SHIPPED, FORMAT)[0].items() if "screener" not in name}
+    save_arrays(tmp_path / "w", arrays, FORMAT, {"architecture": "scene"})
+    with pytest.raises(InputError, match="does not fit"):
+        load_weights(tmp_path / "w")
+
+
 def test_weights_survive_a_round_trip(tmp_path):
     model = load_weights(SHIPPED)
     save_weights(tmp_path / "w", model, {})
@@ -46,6 +54,7 @@ DAMAGE = {
     "holds pcc_ros views": lambda path, content: save_arrays(path, {}, ("pcc_ros views", 1)),
     "does not fit": lambda path, content: save_arrays(path, {"a": np.ones(1)}, FORMAT),
     "unknown model 'new'": lambda path, content: save_arrays(path, {}, FORMAT, {"architecture": "new"}),
+    "holds a refiner": lambda path, content: path.write_bytes(SHIPPED_REFINER.read_bytes()),
     "not finite": lambda path, content: save_arrays(path, {"a": np.full(1, np.nan)}, FORMAT),
 }
 

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from pcc_ros import InputError
 from pcc_ros.io import records
 from pcc_ros.io.cloud2 import read_points
+from pcc_ros.io.records import RECORD, at_most
 
 POINTS = np.array([[1, 2, 3], [np.nan, 0, 0], [0, 0, 0], [-4.5, 5, 6], [7, 8, 9], [1, 1, 1]], np.float32)
 
@@ -89,3 +90,15 @@ def test_a_capped_cloud_keeps_every_object():
     few = records.at_most(many, 50)
     assert (len(few) <= 50, set(few["id"]), few.dtype) == (True, {1, 2, 3, 4}, records.RECORD)
     assert np.diff(few["x"]).max() < 25
+
+
+@given(st.lists(st.integers(1, 300), min_size=1, max_size=9), st.integers(1, 1000))
+def test_a_thinned_cloud_keeps_every_object_and_its_proportions(sizes, count):
+    records = np.zeros(sum(sizes), RECORD)
+    records["x"], records["id"] = np.arange(len(records)), np.repeat(np.arange(len(sizes)), sizes)
+    kept = at_most(records, count)
+    assert len(kept) <= max(count, len(sizes))
+    assert np.array_equal(kept, records[np.unique(kept["x"]).astype(int)])
+    assert np.bincount(kept["id"]).min() >= 1
+    share = min(count / len(records), 1)
+    assert np.bincount(kept["id"]) == pytest.approx(share * np.array(sizes), abs=len(sizes) + 1)

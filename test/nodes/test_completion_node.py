@@ -160,6 +160,14 @@ def test_a_bad_setting_is_an_error_at_start(ros, parameters, words):
     assert "Traceback" not in node.output()
 
 
+def test_ctrl_c_ends_a_first_start_that_is_still_compiling(ros, tmp_path, monkeypatch):
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path))
+    node = ros.start("completion", {})
+    ros.until(lambda: "warming up" in node.output())
+    assert node.stop() == 0
+    assert "ready" not in node.output()
+
+
 def test_a_cloud_moved_onto_the_robot_gets_its_viewpoint_back_and_the_robots_body_is_ignored(ros):
     mounted = {"pose_source": "odometry", "mount": [0.0, 0.0, 1.7, 0.0, 0.0, 0.0], "sensor_frame": "lidar"}
     ros.start(

@@ -92,14 +92,14 @@ def test_unpaired_training_never_sees_the_whole_of_what_it_completes(shapes):
     marked[1::2, 3:] = np.nan  # only complete shapes bring their normals into a batch
     task = task_of("object", shapes._replace(surfaces=np.delete(marked, np.s_[19:], axis=0)), unpaired=True, loose=0.0)
     for _ in range(10):
-        partial, target = task._batch()
+        partial, target = task._batches.draw()
         assert target.isfinite().all()
         assert (target[:4, 3:].abs().sum(dim=1) > 0).all()
         assert (target[4:, 3:] == 0).all()
         for k in range(4):  # a complete shape goes in whole, and a scan's input is part of that scan
             assert chamfer(partial[k].T.numpy(), target[k, :3].T.numpy()) < 0.08
             assert torch.cdist(partial[4 + k].T.double(), target[4 + k, :3].T.double()).amin(dim=1).max() < 1e-6
-    assert all(len(scan.unique(dim=1).T) <= 0.76 * 2048 for scan in task._scans)
+    assert all(len(scan.unique(dim=1).T) <= 0.76 * 2048 for scan in task._batches._scans)
 
 
 def test_the_cli_and_the_pipeline_load_a_paper_model(modelnet, tmp_path, capsys):

@@ -9,7 +9,8 @@ from scipy.spatial import KDTree
 from pcc_ros import InputError, complete_shape, read_cloud
 from pcc_ros.cli import main
 from pcc_ros.evaluation.paper.metrics import chamfer
-from pcc_ros.shapes import fuse_shape, generate_shapes
+from pcc_ros.gan.objects.running import draw_shapes
+from pcc_ros.shapes import fuse_shape, generate_shapes, shape_model
 from pcc_ros.sim.catalogue import procedural
 from pcc_ros.sim.solids import sample_surface
 from pcc_ros.training.surfaces import in_unit_sphere
@@ -30,6 +31,7 @@ def test_half_an_object_is_completed_reproducibly(name):
     whole = complete_shape(partial)
     assert (whole.shape, whole.dtype) == ((2048, 3), np.float32)
     assert chamfer(whole, truth) < 0.7 * chamfer(partial, truth)
+    assert chamfer(whole, truth) < chamfer(fuse_shape(draw_shapes(shape_model(), [partial])[0], partial), truth)
     assert np.array_equal(whole, complete_shape(np.vstack([partial, [np.nan] * 3])))
 
 

@@ -8,14 +8,18 @@ from scipy.sparse.csgraph import connected_components
 from scipy.spatial.distance import cdist
 from scipy.spatial.transform import Rotation
 
+from pcc_ros import InputError
 from pcc_ros.arrays import sort_by_label
 from pcc_ros.config import PRESETS
-from pcc_ros.geometry import checked_points, inverse, rigid, transform, turns
-from pcc_ros.scene.clusters import Candidates, _nested_labels, choose, find_candidates
+from pcc_ros.geometry import checked_points, checked_pose, inverse, rigid, transform, turns
+from pcc_ros.sampling import rows
+from pcc_ros.scene.clouds import Clouds
+from pcc_ros.scene.clusters import Candidates, _in_grid_order, _join_neighbours, _nested_labels, choose, find_candidates
 from pcc_ros.scene.columns import find_columns
-from pcc_ros.scene.matching import match
+from pcc_ros.scene.evidence import merge_evidence
+from pcc_ros.scene.matching import covered, match
 from pcc_ros.scene.thin import thin, usable_returns
-from pcc_ros.scene.visibility import depth_beyond, range_image
+from pcc_ros.scene.visibility import depth_beyond, range_image, seen_through
 from pcc_ros.scene.walls import behind_walls
 
 seeds = st.integers(0, 2**32 - 1)
@@ -110,10 +114,85 @@ def test_space_is_seen_through_before_a_return_hidden_behind_it_and_unknown_with
 
 def test_a_wall_parts_a_prediction_from_its_object_whichever_side_that_is_on():
     wall, points = np.array([[-1.0, 0, 3, -2, 2]]), np.array([[2.9, 0, 0], [3.1, 0, 0], [3.1, 9, 0]])
-    assert behind_walls(points, np.array([2.5, 0, 0]), wall).tolist() == [False, True, False]
-    assert behind_walls(points, np.array([4.0, 0, 0]), wall).tolist() == [True, False, False]
+    behind = behind_walls(*Clouds.of([points, points]), np.array([[2.5, 0, 0], [4.0, 0, 0]]), wall)
+    assert behind.reshape(2, 3).tolist() == [[False, True, False], [True, False, False]]
 
 
 def test_a_track_goes_to_the_cluster_that_overlaps_it_most():
     clusters, tracks = np.array([[0, 0, 1, 1], [1, 0, 4, 2], [9, 9, 10, 10.0]]), np.array([[0, 0, 4, 2.0]])
-    assert match(clusters, np.ones(3, bool), tracks, np.ones(1, bool), 0.1) == {1: 0}
+    assert match(clusters, np.ones(3, bool), tracks, np.ones(1, bool), 0.1) == [-1, 0, -1]
+
+
+def random_boxes(rng, count):
+    low = rng.uniform(0, 4, (count, 2))
+    return np.c_[low, low + rng.uniform(0.5, 3, (count, 2))]
+
+
+@given(seeds, st.integers(0, 30), st.integers(0, 30))
+def test_matching_takes_the_best_of_all_pairs_first(seed, count, track_count):
+    rng = np.random.default_rng(seed)
+    boxes, others = random_boxes(rng, count), random_boxes(rng, track_count)
+    sides = np.minimum(boxes[:, None, 2:], others[:, 2:]) - np.maximum(boxes[:, None, :2], others[:, :2])
+    shared, (a, b) = sides.clip(0).prod(axis=2), ((each[:, 2:] - each[:, :2]).prod(axis=1) for each in (boxes, others))
+    iou, wanted = shared / (a[:, None] + b - shared), [-1] * count
+    iou *= (iou > 0.06) & (shared > 0.25 * np.minimum(a[:, None], b))
+    while iou.any():
+        i, j = np.unravel_index(iou.argmax(), iou.shape)
+        wanted[i], iou[i], iou[:, j] = j, 0, 0
+    assert match(boxes, np.ones(count, bool), others, np.ones(track_count, bool), 0.0) == wanted
+    assert np.array_equal(covered(boxes, others), (shared > 0.6 * a[:, None]).any(axis=1))
+
+
+@given(seeds, st.lists(st.integers(0, 9), max_size=6))
+def test_clouds_do_together_what_each_would_alone(seed, sizes):
+    rng = np.random.default_rng(seed)
+    parts, offset = [rng.normal(size=(size, 3)) for size in sizes], rng.normal(size=3)
+    clouds = Clouds.of(parts)
+    kept = clouds.where(clouds.points[:, 2] > 0).moved(offset)
+    for part, left, box in zip(parts, kept.split(), clouds.boxes(), strict=True):
+        assert np.array_equal(left, part[part[:, 2] > 0] + offset)
+        assert np.array_equal(box, np.r_[part[:, :2].min(0, initial=np.inf), part[:, :2].max(0, initial=-np.inf)])
+
+
+@given(seeds)
+def test_merged_evidence_is_the_highest_point_of_each_voxel_above_the_ground(seed):
+    points, earlier = np.random.default_rng(seed).random((2, 200, 3)).astype(np.float32).astype(float)
+    merged, ground_z = merge_evidence(points, (points[:, 2] - 0.25).astype(np.float32), earlier, 0.25, 0.25)
+    both = np.r_[points, earlier[earlier[:, 2] > 0.5]]
+    assert ground_z == pytest.approx(0.25)
+    assert np.array_equal(merged, both[thin(rows(both), np.eye(3), 0.25)])
+
+
+@given(seeds)
+def test_nothing_is_seen_through_above_or_below_the_beams(seed):
+    rng = np.random.default_rng(seed)
+    azimuth, elevation = rng.uniform(-np.pi, np.pi, 50_000), rng.uniform(-np.pi / 2, np.pi / 2, 50_000)
+    rays = np.c_[np.cos(azimuth) * np.cos(elevation), np.sin(azimuth) * np.cos(elevation), np.sin(elevation)]
+    off_centre = np.abs(elevation - rng.uniform(-1.4, 1.4))
+    image = range_image(rows(10 * rays[off_centre < 0.2], 50_000), np.eye(3), np.eye(3))
+    assert seen_through(image, 5 * rays[off_centre < 0.2], LIDAR).all()
+    assert not seen_through(image, 5 * rays[off_centre > 0.27], LIDAR).any()
+    assert np.isnan(depth_beyond(image, 5 * rays[off_centre > 0.27], LIDAR)).all()
+
+
+@given(seeds, st.sampled_from([2.0, 3.2, 9.0]))
+def test_columns_within_any_reach_are_joined(seed, reach):
+    points = np.random.default_rng(seed).uniform((5, -reach, 0.4), (5 + 2 * reach, reach, 1.8), (60, 3))
+    columns = find_columns(points, points[:, 2].astype(np.float32), np.zeros(60, bool), LIDAR)
+    cells, parent = np.c_[np.divmod(columns.cell, columns.width)], np.arange(len(columns.cell))
+    _join_neighbours(parent, *_in_grid_order(columns, np.ones(len(cells), bool)), columns.width, reach)
+    while (parent != parent[parent]).any():
+        parent = parent[parent]
+    wanted = connected_components(cdist(cells, cells) <= reach)[1]
+    assert np.array_equal(parent[:, None] == parent, wanted[:, None] == wanted)
+
+
+@given(seeds, st.integers(0, 15), st.sampled_from([np.nan, np.inf, 1e10, -3.0]))
+def test_a_pose_is_refused_for_any_one_wild_entry_or_a_mirror(seed, entry, value):
+    pose = rigid(Rotation.from_rotvec(np.random.default_rng(seed).normal(size=3)).as_matrix(), (1, 2, 3))
+    assert np.array_equal(checked_pose(np.asfortranarray(pose)), pose)
+    damaged = pose.copy()
+    damaged.flat[entry] = 1e10 if value == -3 and entry in (3, 7, 11) else value
+    for bad in (damaged, pose @ np.diag([1, -1, 1, 1])):
+        with pytest.raises(InputError, match="not a rigid"):
+            checked_pose(bad)

@@ -5,7 +5,7 @@ from scipy.spatial import KDTree
 
 from pcc_ros.arrays import Array
 from pcc_ros.errors import needs_extra
-from pcc_ros.sampling import nearest_squared, rows
+from pcc_ros.sampling import mean_gap
 from pcc_ros.shapes import POINTS
 from pcc_ros.sim.solids import sample_surface
 
@@ -25,8 +25,7 @@ def mirrored(partial: Array) -> Array:
 
 def nearest_shape(partial: Array, surfaces: Array) -> Array:
     """That one of the (S, 6, P) training surfaces which the scan lies closest to."""
-    some = rows(partial, 256)
-    gaps = [np.sqrt(nearest_squared(some, each[:3, :POINTS].astype(np.float32))).mean() for each in surfaces]
+    gaps = [mean_gap(partial, each[:3, :POINTS].T) for each in surfaces]
     return np.asarray(surfaces[np.argmin(gaps), :3, : 2 * POINTS].T, float)
 
 

@@ -6,12 +6,11 @@ import numpy as np
 
 from pcc_ros.evaluation.findings import Findings, bars, curves
 from pcc_ros.evaluation.paper import metrics
-from pcc_ros.evaluation.paper.protocol import CATEGORIES, MISSING
+from pcc_ros.evaluation.paper.protocol import CATEGORIES, FIGURES, MISSING
 from pcc_ros.evaluation.paper.study import SAMPLES, SHIPPED, UNLEARNED, Method, Result, Study, first_cases
 from pcc_ros.pictures import gallery
 from pcc_ros.training.recipe import LOSSES, RECIPES
 
-_FIGURES = ("cd", "emd", "fscore", "unevenness")
 _FACTORS = (0.1, 1, 10)
 _QUOTED = {  # the paper's Table 2. It does not define its metrics, so these compare only with one another
     "PSR": (0.289, 0.495, 0.057),
@@ -80,14 +79,14 @@ def comparison(study: Study) -> Findings:
         for category in (None, *CATEGORIES)
         for missing in MISSING
     }
-    tables["quoted_not_comparable"] = {name: dict(zip(_FIGURES, row, strict=False)) for name, row in _QUOTED.items()}
+    tables["quoted_not_comparable"] = {name: dict(zip(FIGURES, row, strict=False)) for name, row in _QUOTED.items()}
     panels = {
         (f"% missing, {category}", name): {
             label: (MISSING, [each.figures(missing, category)[name] for missing in MISSING])
             for label, each in results.items()
             if label not in ("random", "input")
         }
-        for name in _FIGURES[:3]
+        for name in FIGURES[:3]
         for category in CATEGORIES
     }
     columns = {label: each.examples for label, each in results.items() if label != "random"}
@@ -110,9 +109,7 @@ def ablation(study: Study) -> Findings:
         ("step", name): {k: _series(v, name) for k, v in results.items()}
         for name in ("generator", "validation_geometric")
     }
-    return Findings(
-        {"ablation": table}, {"ablation": bars(table, _FIGURES), "ablation_curves": curves(panels, log="y")}
-    )
+    return Findings({"ablation": table}, {"ablation": bars(table, FIGURES), "ablation_curves": curves(panels, log="y")})
 
 
 def weights(study: Study) -> Findings:
@@ -139,4 +136,4 @@ def unpaired(study: Study) -> Findings:
         for apart in (False, True)
     }
     table = {label: each.figures() for label, each in _run(study, methods).items()}
-    return Findings({"unpaired": table}, {"unpaired": bars(table, _FIGURES[:3])})
+    return Findings({"unpaired": table}, {"unpaired": bars(table, FIGURES[:3])})

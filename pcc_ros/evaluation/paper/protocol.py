@@ -15,6 +15,7 @@ from pcc_ros.sim.solids import sample_surface
 from pcc_ros.training.surfaces import in_unit_sphere
 
 CATEGORIES = ("chair", "bed", "car")
+FIGURES = ("cd", "emd", "fscore", "unevenness")
 MISSING = (25, 50, 75)  # percent
 
 
@@ -57,5 +58,4 @@ def score(case: Case, generated: Array, fused: bool, matched: int) -> tuple[dict
 
 def means(rows: Sequence[dict[str, float]]) -> dict[str, float]:
     """Of each figure."""
-    names = ("cd", "emd", "fscore", "unevenness")
-    return {name: round(float(np.mean([row[name] for row in rows])), 4) for name in names}
+    return {name: round(float(np.mean([row[name] for row in rows])), 4) for name in FIGURES}

@@ -19,9 +19,9 @@ from pcc_ros.evaluation.paper import baselines
 from pcc_ros.evaluation.paper.protocol import CATEGORIES, MISSING, Case, draw_cases, means, score
 from pcc_ros.gan.objects.base import ShapeModel
 from pcc_ros.gan.objects.running import draw_from_noise, draw_shapes
-from pcc_ros.gan.weights import SHIPPED_OBJECT
+from pcc_ros.gan.weights import SHIPPED_OBJECT, SHIPPED_REFINER
 from pcc_ros.io.store import load_arrays, save_arrays
-from pcc_ros.shapes import shape_model
+from pcc_ros.shapes import complete_shape, shape_model
 from pcc_ros.training.loop import train
 from pcc_ros.training.recipe import RECIPES, Budget, ShapeRecipe
 from pcc_ros.training.runs import shape_data
@@ -97,11 +97,14 @@ class Study:
         finally:
             pool.shutdown(cancel_futures=True)
 
+    @cached_property
+    def _data_id(self) -> str:
+        return data_id(self.data)
+
     def _folder(self, method: Method) -> Path:
-        weights = data_id(self.weights or SHIPPED_OBJECT, edited=True) if method.name == SHIPPED else ""
-        return (
-            self.out / "models" / f"{method.name}-{zlib.crc32(f'{method}{data_id(self.data)}{weights}'.encode()):08x}"
-        )
+        files = (self.weights or SHIPPED_OBJECT, SHIPPED_REFINER) if method.name == SHIPPED else ()
+        weights = "".join(data_id(path, edited=True) for path in files)
+        return self.out / "models" / f"{method.name}-{zlib.crc32(f'{method}{self._data_id}{weights}'.encode()):08x}"
 
     def _model(self, method: Method) -> ShapeModel:
         if method.recipe is None:
@@ -122,10 +125,13 @@ class Study:
         if method.name in UNLEARNED:
             drawn = [self._unlearned(method.name, case.partial) for case in cases]
         else:
-            model = self._model(method)
-            drawn = list(draw_shapes(model, [case.partial for case in cases]))
+            model, scans = self._model(method), [case.partial for case in cases]
+            if method.name == SHIPPED:  # as users get it, with its refiner
+                drawn = [complete_shape(scan, self.weights, self.device.type) for scan in scans]
+            else:
+                drawn = list(draw_shapes(model, scans))
             samples = draw_from_noise(model, SAMPLES, budget.seed) if model.noise_size else samples
-        fused = method.name not in ("random", "input")
+        fused = method.name not in ("random", "input", SHIPPED)
         jobs = [
             pool.submit(score, case, points, fused, budget.matched) for case, points in zip(cases, drawn, strict=True)
         ]

@@ -45,8 +45,8 @@ def _generated(count: int, device: torch.device) -> Tensor:
     return torch.from_numpy(shapes[:, :count]).mT.contiguous().to(device)
 
 
-def _search_figures(points: Tensor, counts: tuple[int, int, int]) -> dict[str, float]:
-    found, true = axis_neighbours(points, counts), euclidean_neighbours(points)
+def _search_figures(points: Tensor, true: Tensor, counts: tuple[int, int, int]) -> dict[str, float]:
+    found = axis_neighbours(points, counts)
     ours, best = ((pick(points, each) - points).norm(dim=1) for each in (found, true))
     return {
         "axis_ms": milliseconds(partial(axis_neighbours, points, counts), points.device),
@@ -60,7 +60,8 @@ def search(device: torch.device) -> Findings:
     sizes, table = (256, 512, 1024, 2048, 4096), {}
     for points in (_generated(count, device) for count in sizes):
         full = milliseconds(partial(euclidean_neighbours, points), device, 3)
-        table[f"{points.shape[2]} points"] = {"euclidean_ms": full} | _search_figures(points, SEARCH_COUNTS)
+        figures = _search_figures(points, euclidean_neighbours(points), SEARCH_COUNTS)
+        table[f"{points.shape[2]} points"] = {"euclidean_ms": full} | figures
     lines = {
         name: (sizes, [row[name] for row in table.values()]) for name in ("euclidean_ms", "axis_ms", "true_neighbour")
     }
@@ -71,11 +72,12 @@ def search(device: torch.device) -> Findings:
 def counts(device: torch.device) -> Findings:
     """Figure 10: each of the search's three counts varied, with the others at 100, 10 and 1."""
     points, panels = _generated(POINTS, device), {}
+    true = euclidean_neighbours(points)
     table: Table = {}
     for axis, values in _SWEEP.items():
         for value in values:
             x, y, z = (value if name == axis else usual for name, usual in zip("xyz", SEARCH_COUNTS, strict=True))
-            table[f"{axis} {value}"] = {"counts": f"{x} {y} {z}", **_search_figures(points, (x, y, z))}
+            table[f"{axis} {value}"] = {"counts": f"{x} {y} {z}", **_search_figures(points, true, (x, y, z))}
     for figure in ("axis_ms", "true_neighbour"):
         panels["count", figure] = {a: (v, [table[f"{a} {n}"][figure] for n in v]) for a, v in _SWEEP.items()}
     return Findings({"counts": table}, {"counts": curves(panels, log="x")})

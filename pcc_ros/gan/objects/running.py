@@ -5,6 +5,8 @@ import torch
 
 from pcc_ros.arrays import Array
 from pcc_ros.gan.objects.base import INPUT_POINTS, ShapeModel
+from pcc_ros.gan.objects.placing import Gaussians
+from pcc_ros.gan.objects.refiner import Refiner
 from pcc_ros.sampling import rows
 
 
@@ -28,3 +30,16 @@ def draw_from_noise(model: ShapeModel, count: int, seed: int) -> Array:
     noise = torch.from_numpy(np.random.default_rng(seed).standard_normal((count, model.noise_size), np.float32))
     noise = noise.to(next(model.parameters()).device)
     return np.concatenate([model(None, batch).points.mT.cpu().numpy() for batch in noise.split(16)])
+
+
+@torch.inference_mode()
+def refined_shape(model: ShapeModel, refiner: Refiner, partial: Array) -> Gaussians:
+    """The odds of surface, from an (N, 3) scan in the unit sphere and from its mirror image, which errs otherwise."""
+    device, flips = next(model.parameters()).device, np.array([(1, 1, 1), (-1, 1, 1)], np.float32)
+    scans = torch.from_numpy(network_input(partial) * flips[:, :, None]).to(device)
+    drawings = [network_input(each, 2 * INPUT_POINTS) for each in model(scans).points.mT.cpu().numpy()]
+    means, whitening, log_weights = (each.cpu() for each in refiner(scans, torch.from_numpy(np.array(drawings))))
+    spreads = torch.linalg.inv(whitening).numpy() * flips[:, None, :, None]
+    return Gaussians(
+        (means.numpy() * flips[:, None]).reshape(-1, 3), spreads.reshape(-1, 3, 3), log_weights.exp().numpy().ravel()
+    )
