@@ -45,6 +45,12 @@ def frozen(array: Array) -> Array:
 NO_POINTS = frozen(np.empty((0, 3)))
 
 
+@inlined
+def less(a: np.float32, b: np.float32) -> np.float32:
+    """`min`, without its search for NaN."""
+    return a if a < b else b
+
+
 @kernel
 def sort_by_label(labels: Array, count: int) -> tuple[Array, Array]:
     """A counting sort: `order[starts[k]:starts[k + 1]]` are the indices with label k. Negative labels are left out."""

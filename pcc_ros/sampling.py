@@ -5,7 +5,7 @@ Kernels take (3, N) float32 points, whose rows are contiguous so that the loops 
 
 import numpy as np
 
-from pcc_ros.arrays import Array, inlined, kernel, take_rows
+from pcc_ros.arrays import Array, inlined, kernel, less, take_rows
 
 NEIGHBOURS = 10
 _OUTLIER_RADIUS = 2.5  # times the usual distance to the tenth neighbour
@@ -17,11 +17,6 @@ MAX_POINTS = 1 << _INDEX_BITS
 @inlined
 def _squared(xyz: Array, i: int, x: np.float32, y: np.float32, z: np.float32) -> np.float32:
     return np.float32((xyz[0, i] - x) ** 2 + (xyz[1, i] - y) ** 2 + (xyz[2, i] - z) ** 2)
-
-
-@inlined
-def _less(a: np.float32, b: np.float32) -> np.float32:
-    return a if a < b else b  # `min` also looks for NaN
 
 
 @inlined
@@ -59,8 +54,8 @@ def nearest_squared(xyz: Array, others: Array) -> Array:
         bx, by, bz = others[0, k], others[1, k], others[2, k]
         cx, cy, cz = others[0, m], others[1, m], others[2, m]
         for i in range(len(nearest)):
-            pair = _less(_squared(xyz, i, ax, ay, az), _squared(xyz, i, bx, by, bz))
-            nearest[i] = _less(_less(pair, _squared(xyz, i, cx, cy, cz)), nearest[i])
+            pair = less(_squared(xyz, i, ax, ay, az), _squared(xyz, i, bx, by, bz))
+            nearest[i] = less(less(pair, _squared(xyz, i, cx, cy, cz)), nearest[i])
     return nearest
 
 
@@ -107,7 +102,7 @@ def farthest_points(xyz: Array, nearest: Array, count: int, spacing: float, weig
         chosen[k], x, y, z, best = j, xyz[0, j], xyz[1, j], xyz[2, j], np.int32(0)
         for i in range(len(nearest)):
             squared = _squared(xyz, i, x, y, z)
-            nearest[i] = gap = _less(squared if weights is None else squared * weights[i], nearest[i])
+            nearest[i] = gap = less(squared if weights is None else squared * weights[i], nearest[i])
             best = max(best, _tagged(np.float32(gap).view(np.int32), i))
         j = int(best & (MAX_POINTS - 1))
     return chosen

@@ -39,10 +39,11 @@ def select(
 
     decided = zip(candidates.spans(chosen).tolist(), reasons[chosen].tolist(), confidence[chosen].tolist(), strict=True)
     clusters = [Cluster(candidates.order[start:end], REASONS[why], sure) for (start, end), why, sure in decided]
-    rows = shown.searchsorted(chosen).tolist()
-    codes = {each: assessment.code(row) for each, row in zip(clusters, rows, strict=True) if each.declined is None}
-    clusters = _absorb_parts(clusters, codes, segments.points, preset)
-    return clusters + wall_clusters(segments, WALL), {each: codes[each] for each in clusters if each in codes}
+    rows = np.where(reasons[chosen] == 0, shown.searchsorted(chosen), -1)
+    absorbed = _absorb_parts(clusters, rows, assessment.codes, segments.points, preset)
+    left = {each: row for each, row in zip(clusters, rows.tolist(), strict=True) if each not in absorbed}
+    codes = {each: assessment.code(row) for each, row in left.items() if row >= 0}
+    return [*left, *wall_clusters(segments, WALL)], codes
 
 
 @kernel
@@ -76,32 +77,36 @@ def reconsider(
     return codes
 
 
-def _absorb_parts(clusters: list[Cluster], codes: dict[Cluster, Code], points: Array, preset: Preset) -> list[Cluster]:
-    """Give an object the clusters inside its predicted box: a far leg, a seat behind glass, a half behind a pole."""
-    if not codes:
-        return clusters
-    clouds, absorbed = measured_points(points, clusters), set()
-    boxes = clouds.boxes()
-    for owner in sorted(codes, key=lambda each: -each.confidence * len(each.members) ** 0.25):
-        if owner in absorbed:
-            continue
-        for k in _inside(*clouds, boxes, codes[owner].box, codes[owner].level_from_view, preset.voxel).tolist():
-            part = clusters[k]
-            if part is not owner and part not in absorbed and len(part.members) <= 2 * len(owner.members):
-                owner.members = np.concatenate([owner.members, part.members])
-                absorbed.add(part)
-    return [each for each in clusters if each not in absorbed]
+def _absorb_parts(clusters: list[Cluster], rows: Array, codes: Code, points: Array, preset: Preset) -> set[Cluster]:
+    """Give an object the clusters inside its predicted box: a far leg, a seat behind glass, a half behind a pole.
+
+    `rows` has each cluster's row of `codes`, or -1 if it is declined. Returns the clusters that were given away.
+    """
+    clouds, absorbed = measured_points(points, clusters), set[Cluster]()
+    inside = _inside(*clouds, clouds.boxes(), rows, codes.box, codes.level_from_view, preset.voxel)
+    pairs = [(clusters[owner], clusters[part]) for owner, part in inside]
+    for owner, part in sorted(pairs, key=lambda pair: -pair[0].confidence * len(pair[0].members) ** 0.25):
+        if absorbed.isdisjoint((owner, part)) and len(part.members) <= 2 * len(owner.members):
+            owner.members = np.concatenate([owner.members, part.members])
+            absorbed.add(part)
+    return absorbed
 
 
 @kernel
-def _inside(points: Array, starts: Array, boxes: Array, box: Array, matrix: Array, margin: float) -> Array:
-    """Which of some level-frame `Clouds`, with these `boxes`, lie mostly in an object's predicted `box`."""
-    radius, inside = matrix[2, 2] * np.hypot(max(-box[0], box[2]), max(-box[1], box[3])), np.zeros(len(boxes), np.bool_)
-    for k in range(len(boxes)):
-        x, y = (boxes[k, 0] + boxes[k, 2]) / 2 - matrix[0, 3], (boxes[k, 1] + boxes[k, 3]) / 2 - matrix[1, 3]
-        if x * x + y * y < radius**2:
-            inside[k] = _share_inside(points[starts[k] : starts[k + 1]], box, matrix, margin) > 0.75
-    return np.flatnonzero(inside)
+def _inside(
+    points: Array, starts: Array, extents: Array, rows: Array, boxes: Array, matrices: Array, margin: float
+) -> list[tuple[int, int]]:
+    """Pairs among some level-frame `Clouds`: an object, and another cloud that lies mostly in its predicted box."""
+    pairs = []
+    for owner in np.flatnonzero(rows >= 0):
+        box, matrix = boxes[rows[owner]], matrices[rows[owner]]
+        radius = matrix[2, 2] * np.hypot(max(-box[0], box[2]), max(-box[1], box[3]))
+        for k in range(len(extents)):
+            x, y = (extents[k, 0] + extents[k, 2]) / 2 - matrix[0, 3], (extents[k, 1] + extents[k, 3]) / 2 - matrix[1, 3]
+            near = x * x + y * y < radius**2 and k != owner
+            if near and _share_inside(points[starts[k] : starts[k + 1]], box, matrix, margin) > 0.75:
+                pairs.append((owner, k))
+    return pairs
 
 
 @kernel

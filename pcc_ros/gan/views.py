@@ -9,9 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pcc_ros.arrays import Array, kernel
+from pcc_ros.arrays import Array, inlined, kernel, less
 from pcc_ros.config import Preset
-from pcc_ros.sampling import nearest_squared
 from pcc_ros.scene.visibility import COLUMNS, RangeImage, project, seen_to
 
 BASIS = 8  # basis points along each axis of the cluster's box
@@ -19,8 +18,10 @@ PATCH = (8, 10)  # rays looked up around the cluster: rows, columns
 MEASURES = 16  # the first four: half length, half width, top and bottom, in the view frame
 FEATURES = MEASURES + BASIS**3 + 2 * PATCH[0] * PATCH[1]
 _SAMPLES = 320
-_ACROSS, _UP = np.linspace(-1, 1, BASIS), (np.arange(BASIS) + 0.7) / (BASIS - 0.3)
-_NODES = np.array(np.meshgrid(_ACROSS, _ACROSS, _UP, indexing="ij"), np.float32).reshape(3, -1)
+_ACROSS, _UP = np.linspace(-1, 1, BASIS, dtype=np.float32), (np.arange(BASIS) + 0.7) / (BASIS - 0.3)
+_LAYER = np.array(np.meshgrid(_ACROSS, _UP, indexing="ij"), np.float32).reshape(2, -1)
+_ANGLES = np.radians(np.arange(-4, 90, 0.5))
+_COS, _SIN = np.cos(_ANGLES, dtype=np.float32), np.sin(_ANGLES, dtype=np.float32)
 
 
 class Views(NamedTuple):
@@ -30,30 +31,45 @@ class Views(NamedTuple):
     level_from_view: Array  # (K, 4, 4): a scaling, a turn about z and perhaps a mirror
 
 
+@inlined
+def _closeness(padded: Array, cos: np.float32, sin: np.float32, reach: np.float32, noise: np.float32) -> np.float32:
+    """Of rows of x, y and weight, to the edges of the turned rectangle around them.
+
+    Adding `reach` makes coordinates positive, and so in the order of their bits, whose extremes vectorise.
+    """
+    a0 = b0 = np.int32(0x7FFFFFFF)
+    a1 = b1 = np.int32(0)
+    for i in range(padded.shape[1]):
+        u, v = cos * padded[0, i] + sin * padded[1, i] + reach, cos * padded[1, i] - sin * padded[0, i] + reach
+        a, b = np.float32(u).view(np.int32), np.float32(v).view(np.int32)
+        a0, a1, b0, b1 = min(a0, a), max(a1, a), min(b0, b), max(b1, b)
+    u0, u1 = np.int32(a0).view(np.float32) - reach, np.int32(a1).view(np.float32) - reach
+    v0, v1, score = np.int32(b0).view(np.float32) - reach, np.int32(b1).view(np.float32) - reach, np.float32(0)
+    for i in range(padded.shape[1]):
+        u, v = cos * padded[0, i] + sin * padded[1, i], cos * padded[1, i] - sin * padded[0, i]
+        score += padded[2, i] / (less(less(u - u0, u1 - u), less(v - v0, v1 - v)) + noise)
+    return score
+
+
 @kernel
 def edge_direction(xs: Array, ys: Array, noise: float) -> float:
     """The angle, modulo a right angle, of the rectangle whose edges the most points lie close to.
 
     This is the closeness criterion of L-shape fitting, searched coarsely and then finely.
     """
-    best, best_score, around = 0.0, -1.0, 0.0
-    us, vs = np.empty(len(xs), np.float32), np.empty(len(xs), np.float32)
+    padded, reach = np.empty((3, -(-len(xs) // 8) * 8), np.float32), np.float32(1)  # to whole vectors, by no weight
+    for i in range(padded.shape[1]):
+        j = min(i, len(xs) - 1)
+        padded[0, i], padded[1, i], padded[2, i] = xs[j] - xs[0], ys[j] - ys[0], i == j
+        reach = max(reach, np.float32(2) * (abs(padded[0, i]) + abs(padded[1, i])))
+    best, best_score, around = 0, np.float32(-1), 0
     for k in range(26):
         around = best if k == 18 else around
-        angle = np.radians(5.0 * k) if k < 18 else around + np.radians(k - 21.5)
-        cos, sin = np.cos(np.float32(angle)), np.sin(np.float32(angle))
-        u0 = v0 = np.float32(1e30)
-        u1 = v1 = np.float32(-1e30)
-        for i in range(len(xs)):
-            us[i], vs[i] = cos * xs[i] + sin * ys[i], cos * ys[i] - sin * xs[i]
-            u0, u1, v0, v1 = min(u0, us[i]), max(u1, us[i]), min(v0, vs[i]), max(v1, vs[i])
-        score = np.float32(0)
-        for i in range(len(xs)):
-            gap = min(min(us[i] - u0, u1 - us[i]), min(vs[i] - v0, v1 - vs[i]))
-            score += np.float32(1) / (gap + np.float32(noise))
+        angle = 8 + 10 * k if k < 18 else around + 2 * k - 43
+        score = _closeness(padded, _COS[angle], _SIN[angle], reach, np.float32(noise))
         if score > best_score:
-            best, best_score = angle, float(score)
-    return best
+            best, best_score = angle, score
+    return float(_ANGLES[best])
 
 
 @kernel
@@ -65,7 +81,7 @@ def _place(points: Array, ground_z: float, preset: Preset, measures: Array, matr
         i = min(k * stride + k * 7 % stride, count - 1)  # uneven steps do not fall in with the scan's rows
         sample[0, k], sample[1, k], sample[2, k] = points[i, 0], points[i, 1], points[i, 2] - ground_z
     bearing = np.arctan2(sample[1].mean(), sample[0].mean())
-    turn = edge_direction(sample[0, ::2].copy(), sample[1, ::2].copy(), 0.5 * preset.voxel)
+    turn = edge_direction(sample[0, ::2], sample[1, ::2], 0.5 * preset.voxel)
     skew = (bearing - turn + np.pi / 4) % (np.pi / 2) - np.pi / 4
     cos, sin, mirror = np.cos(bearing - skew), np.sin(bearing - skew), 1.0 if skew >= 0 else -1.0
 
@@ -98,13 +114,28 @@ def _place(points: Array, ground_z: float, preset: Preset, measures: Array, matr
 
 @kernel
 def _basis_distances(sample: Array, measures: Array, out: Array) -> None:
-    """A basis point set: the distance from each node of a grid over the cluster's box to its nearest point."""
-    basis, half_x, half_y = np.empty((3, BASIS**3), np.float32), max(measures[0], 0.06), max(measures[1], 0.06)
-    for k in range(BASIS**3):
-        basis[0, k], basis[1, k], basis[2, k] = half_x * _NODES[0, k], half_y * _NODES[1, k], measures[2] * _NODES[2, k]
-    squared = nearest_squared(basis, sample)
+    """A basis point set: the distance from each node of a grid over the cluster's box to its nearest point.
+
+    The grid's layers along x are alike, so a point's squared distance within a layer is found once for all of them.
+    """
+    half_x, half_y, last = np.float32(max(measures[0], 0.06)), np.float32(max(measures[1], 0.06)), sample.shape[1] - 1
+    within, along, top = np.empty((4, BASIS**2), np.float32), np.empty((BASIS, 4), np.float32), measures[2]
+    out[:] = 1e30
+    for first in range(0, last + 1, 4):  # four at a time, which loads each node a quarter as often
+        for p in range(4):
+            i = min(first + p, last)
+            x, y, z = sample[0, i], sample[1, i], sample[2, i]
+            for layer in range(BASIS):
+                along[layer, p] = (half_x * _ACROSS[layer] - x) ** 2
+            for k in range(BASIS**2):
+                within[p, k] = (half_y * _LAYER[0, k] - y) ** 2 + (top * _LAYER[1, k] - z) ** 2
+        for layer in range(BASIS):
+            a, b, c, d = along[layer, 0], along[layer, 1], along[layer, 2], along[layer, 3]
+            for k in range(BASIS**2):
+                nearest = less(less(within[0, k] + a, within[1, k] + b), less(within[2, k] + c, within[3, k] + d))
+                out[np.uint64(layer * BASIS**2 + k)] = less(nearest, out[np.uint64(layer * BASIS**2 + k)])
     for k in range(len(out)):
-        distance = np.sqrt(squared[k])
+        distance = np.sqrt(out[k])
         out[k] = distance / (distance + np.float32(0.1))
 
 

@@ -79,24 +79,41 @@ def _skyline(top: Array, touching: Array) -> Array:
     return skyline
 
 
+@inlined
+def _longer_runs(parent: Array, runs: Array, step: int) -> Array:
+    """Join each of the runs to the next if that starts within `step` cells, and make them one, in place."""
+    count = 1
+    for k in range(1, len(runs)):
+        if runs[k, 0] - runs[count - 1, 1] <= step:
+            _join(parent, runs[count - 1, 2], runs[k, 2])
+        else:
+            runs[count, 0], runs[count, 2], count = runs[k, 0], runs[k, 2], count + 1
+        runs[count - 1, 1] = runs[k, 1]
+    return runs[:count]
+
+
 @kernel
 def _join_neighbours(parent: Array, order: Array, cell: Array, width: int, cells: float) -> None:
     """Join columns up to `cells` apart, given as `_in_grid_order` gives them.
 
-    A column joins only the first and last in its reach of a later row. Those between are in reach of one of them.
+    Joined columns of a row count as one run, so long as no gap in it can hold the reach into another row.
     """
-    for row in range(int(cells) + 1):
-        half, first, end = int(np.sqrt(cells * cells - row * row)), 0, 0
-        for k, c in enumerate(order):
-            middle = cell[k] + row * width
-            while cell[first] < (middle - half if row else middle + 1):
+    runs, step = np.empty((len(cell), 3), np.int64), 0  # the first cell, the last, and one of the columns
+    for k in range(len(cell)):
+        runs[k, 0], runs[k, 1], runs[k, 2] = cell[k], cell[k], order[k] if k < len(order) else -1
+    for row in range(int(cells), -1, -1):
+        half, first = int(np.sqrt(cells * cells - row * row)), 0
+        if step < min(2 * half + 1, int(cells)):
+            step = min(2 * half + 1, int(cells))
+            runs = _longer_runs(parent, runs, step)
+        for k in range(len(runs) - 1 if row else 0):
+            while runs[first, 1] < runs[k, 0] + row * width - half:
                 first += 1
-            while cell[end] <= middle + half:
-                end += 1
-            if first < end:
-                for other in (order[first], order[end - 1]):
-                    if parent[other] != parent[c]:
-                        _join(parent, c, other)
+            other = first
+            while runs[other, 0] <= runs[k, 1] + row * width + half:
+                if parent[runs[other, 2]] != parent[runs[k, 2]]:
+                    _join(parent, runs[k, 2], runs[other, 2])
+                other += 1
 
 
 @kernel
@@ -123,28 +140,35 @@ def _join_in_depth(parent: Array, lines: tuple[Array, Array, Array], top: Array,
 
 
 @kernel
+def _note_roots(parent: Array, free: Array, labels: Array) -> None:
+    for c in range(len(free)):
+        parent[c] = parent[parent[c]]  # which is its root, since a parent comes before its children
+        labels[c] = parent[c] if free[c] else -1
+
+
+@kernel
 def _nested_labels(columns: Columns, free: Array, preset: Preset) -> Array:
     """(STEPS, C): the root column of each column's cluster after each step."""
     parent, labels = np.arange(len(free)), np.empty((STEPS, len(free)), np.int64)
     (order, cell), lines, width = _in_grid_order(columns, free), _sight_lines(columns, free, preset), columns.width
     touching = _touching(order, cell, width)
     skyline = _skyline(columns.top, touching)
-    for step in range(STEPS):
-        if step == 0:
-            for k in range(len(touching)):
-                if abs(skyline[touching[k, 0]] - skyline[touching[k, 1]]) < 0.04 + 2 * preset.voxel:
-                    _join(parent, touching[k, 0], touching[k, 1])
-        elif step == 1:
-            _join_neighbours(parent, order, cell, width, 2.0)
-        elif step == 2:
-            _join_neighbours(parent, order, cell, width, 3.2)
-            _join_in_depth(parent, lines, skyline, 5 * preset.voxel, 0.01)
-        else:
-            _join_in_depth(parent, lines, skyline, 1.2, 0.02)
-            far = _in_grid_order(columns, free & (lines[2] > 160 * preset.voxel))
-            _join_neighbours(parent, far[0], far[1], width, MARGIN + 0.0)
-        for c in range(len(free)):
-            labels[step, c] = _root(parent, c) if free[c] else -1
+    for k in range(len(touching)):
+        if abs(skyline[touching[k, 0]] - skyline[touching[k, 1]]) < 0.04 + 2 * preset.voxel:
+            _join(parent, touching[k, 0], touching[k, 1])
+    _note_roots(parent, free, labels[0])
+
+    _join_neighbours(parent, order, cell, width, 2.0)
+    _note_roots(parent, free, labels[1])
+
+    _join_neighbours(parent, order, cell, width, 3.2)
+    _join_in_depth(parent, lines, skyline, 5 * preset.voxel, 0.01)
+    _note_roots(parent, free, labels[2])
+
+    _join_in_depth(parent, lines, skyline, 1.2, 0.02)
+    far = _in_grid_order(columns, free & (lines[2] > 160 * preset.voxel))
+    _join_neighbours(parent, far[0], far[1], width, MARGIN + 0.0)
+    _note_roots(parent, free, labels[3])
     return labels
 
 
