@@ -32,8 +32,11 @@ def kernel(function: Function) -> Function:
 
 
 def inlined(function: Function) -> Function:
-    """A kernel that becomes part of its callers, so that their loops still vectorise."""
-    return _compiled(function, forceinline=True)
+    """A kernel that becomes part of its callers, so that their loops still vectorise.
+
+    It can neither make nor return an array, which spares it an atomic count of references at every call.
+    """
+    return _compiled(function, forceinline=True, _nrt=False)
 
 
 def frozen(array: Array) -> Array:
@@ -76,7 +79,7 @@ def take_rows(points: Array, indices: Array) -> Array:
     return taken
 
 
-@inlined
+@kernel
 def hash_table(most: int) -> Array:
     """An empty table for up to `most` keys. A slot holds a key's number, from 1, or else 0."""
     return np.zeros(4 << int(np.log2(max(most, 1))), np.uint32)

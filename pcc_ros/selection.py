@@ -102,10 +102,13 @@ def _inside(
         box, matrix = boxes[rows[owner]], matrices[rows[owner]]
         radius = matrix[2, 2] * np.hypot(max(-box[0], box[2]), max(-box[1], box[3]))
         for k in range(len(extents)):
-            x, y = (extents[k, 0] + extents[k, 2]) / 2 - matrix[0, 3], (extents[k, 1] + extents[k, 3]) / 2 - matrix[1, 3]
+            x, y = (
+                (extents[k, 0] + extents[k, 2]) / 2 - matrix[0, 3],
+                (extents[k, 1] + extents[k, 3]) / 2 - matrix[1, 3],
+            )
             near = x * x + y * y < radius**2 and k != owner
             if near and _share_inside(points[starts[k] : starts[k + 1]], box, matrix, margin) > 0.75:
-                pairs.append((owner, k))
+                pairs.append((int(owner), k))
     return pairs
 
 

@@ -79,7 +79,7 @@ def _skyline(top: Array, touching: Array) -> Array:
     return skyline
 
 
-@inlined
+@kernel
 def _longer_runs(parent: Array, runs: Array, step: int) -> Array:
     """Join each of the runs to the next if that starts within `step` cells, and make them one, in place."""
     count = 1

@@ -33,9 +33,10 @@ def test_a_view_is_the_same_at_any_bearing_and_in_a_mirror(bearing, mirror):
     assert there == pytest.approx(here, abs=0.02)
 
 
-def test_basis_features_are_distances_from_a_grid_over_the_box():
-    features, level_from_view = view(CORNER)
-    points, (half_x, half_y, top) = transform(np.linalg.inv(level_from_view), CORNER), features[:3]
+@pytest.mark.parametrize("count", [117, 118, 119, 120])
+def test_basis_features_are_distances_from_a_grid_over_the_box(count):
+    features, level_from_view = view(CORNER[:count])
+    points, (half_x, half_y, top) = transform(np.linalg.inv(level_from_view), CORNER[:count]), features[:3]
     assert points.max(axis=0) == pytest.approx((half_x, half_y, top), abs=1e-5)
     axes = (
         np.linspace(-half_x, half_x, BASIS),
@@ -44,3 +45,16 @@ def test_basis_features_are_distances_from_a_grid_over_the_box():
     )
     distance = cdist(np.stack(np.meshgrid(*axes, indexing="ij"), axis=-1).reshape(-1, 3), points).min(axis=1)
     assert features[MEASURES : MEASURES + BASIS**3] == pytest.approx(distance / (distance + 0.1), abs=1e-4)
+
+
+@given(st.integers(0, 2**32 - 1), st.integers(1, 70))
+def test_no_coarse_angle_has_points_closer_to_its_edges_than_the_one_found(seed, count):
+    rng = np.random.default_rng(seed)
+    points = np.float32(rng.normal(size=(count, 2)) * (2, 0.7) + rng.uniform(-100, 100, 2))
+
+    def closeness(angle):
+        turned = points @ about(2, angle)[:2, :2]
+        return (1 / (np.minimum(turned - turned.min(axis=0), turned.max(axis=0) - turned).min(axis=1) + 0.1)).sum()
+
+    found = closeness(edge_direction(*np.ascontiguousarray(points.T), 0.1))
+    assert found >= 0.999 * max(map(closeness, np.radians(np.arange(0, 90, 5))))

@@ -175,9 +175,10 @@ def test_nothing_is_seen_through_above_or_below_the_beams(seed):
     assert np.isnan(depth_beyond(image, 5 * rays[off_centre > 0.27], LIDAR)).all()
 
 
-@given(seeds, st.sampled_from([2.0, 3.2, 9.0]))
-def test_columns_within_any_reach_are_joined(seed, reach):
+@given(seeds, st.sampled_from([2.0, 3.2, 9.0]), st.sampled_from([1, 3, 20]))
+def test_columns_within_any_reach_are_joined(seed, reach, rows_apart):
     points = np.random.default_rng(seed).uniform((5, -reach, 0.4), (5 + 2 * reach, reach, 1.8), (60, 3))
+    points[:, 1] -= points[:, 1] % (rows_apart * LIDAR.voxel)  # fewer rows have longer runs, with gaps in them
     columns = find_columns(points, points[:, 2].astype(np.float32), np.zeros(60, bool), LIDAR)
     cells, parent = np.c_[np.divmod(columns.cell, columns.width)], np.arange(len(columns.cell))
     _join_neighbours(parent, *_in_grid_order(columns, np.ones(len(cells), bool)), columns.width, reach)
