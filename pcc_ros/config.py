@@ -66,7 +66,7 @@ class PlannerConfig:
     """The robot, its grid, and what its planner avoids."""
 
     robot_radius: float = tunable(0.25, 0.0, 3.0, "Of the circle around the robot, in metres")
-    robot_height: float = tunable(1.0, 0.05, 10.0, "The robot passes under anything higher, in metres", live=False)
+    robot_height: float = tunable(1.0, 0.05, 10.0, "In metres; it passes under what is a cell higher", live=False)
     resolution: float = tunable(0.05, 0.02, 1.0, "The side of a cell, in metres", live=False)
     size: float = tunable(20.0, 1.0, 200.0, "The side of the grid, in metres", live=False)
     prediction_cost: float = tunable(
@@ -83,6 +83,11 @@ class PlannerConfig:
     def cells(self) -> int:
         """Along each side."""
         return round(self.size / self.resolution)
+
+    @property
+    def headroom(self) -> float:
+        """Anything lower than this above the ground is in the way."""
+        return self.robot_height + self.resolution
 
 
 class Preset(NamedTuple):

@@ -103,7 +103,7 @@ def draw_course(library: Library, seed: tuple[int, ...], number: int) -> Course:
     while True:
         layout, window = Layout(library, rng), grid.window
         half = _furnish(place, layout)
-        owners = _owners(layout.bodies, window, robot.config.robot_height, rng)
+        owners = _owners(layout.bodies, window, robot.config.headroom, rng)
         occupied = owners >= 0
         truth = Layers(window, ~occupied, occupied, np.zeros(window.shape, np.float32))
         clearance, nearest = distance_transform_edt(~occupied, window.resolution, return_indices=True)

@@ -108,7 +108,7 @@ def drive(course: Course, method: str, setting: float, weights: Path | None) -> 
                 layers = layers._replace(predicted=known.astype(np.float32))
             if method in ("inflation", "shadow", "box"):
                 layers = layers._replace(
-                    predicted=guess(layers, scene, config.robot_height) * np.float32(_RIVAL_CONFIDENCE)
+                    predicted=guess(layers, scene, config.headroom) * np.float32(_RIVAL_CONFIDENCE)
                 )
         blocked.append(
             np.count_nonzero((layers.predicted > 0) & course.truth.free & ~layers.occupied) * config.resolution**2

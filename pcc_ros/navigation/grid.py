@@ -98,7 +98,7 @@ class Grid:
         ground_z = _mean_heights(np.array(ground), window.corner, self._pitch)
         if not np.isnan(ground_z).all():
             nearest = distance_transform_edt(np.isnan(ground_z), return_distances=False, return_indices=True)
-            self._ceiling = ground_z[tuple(nearest)] + config.robot_height + window.resolution
+            self._ceiling = ground_z[tuple(nearest)] + config.headroom
 
         # An old point is not held to today's ground: that is only a guess, far from where the sensor looks.
         old = self._obstacles.compress(self._within(self._obstacles, np.full_like(self._ceiling, np.inf)), axis=0)

@@ -10,11 +10,12 @@ from pcc_ros.config import PlannerConfig
 from pcc_ros.evaluation.courses import draw_course
 from pcc_ros.evaluation.driving import drive
 from pcc_ros.evaluation.navigation import _entered
-from pcc_ros.navigation.grid import Layers
+from pcc_ros.navigation.grid import Grid, Layers
 from pcc_ros.navigation.planner import PlanningError, plan
 from pcc_ros.navigation.raster import Window
 from pcc_ros.navigation.search import cheapest_cells
 from pcc_ros.sim.catalogue import catalogue
+from pcc_ros.sim.world import block
 
 CONFIG, WINDOW = PlannerConfig(size=6.0), Window((0.0, 0.0), 0.05, (120, 120))
 START, GOAL = np.array([1.0, 3.0]), np.array([5.0, 3.0])
@@ -115,6 +116,20 @@ def test_the_closed_loop_is_reproducible_and_the_oracle_has_no_conflict(number):
     assert ours.reached
     assert ours == drive(course, "ours", 0.0, None)
     assert course.touched(course.truth.window.to_metres(np.argwhere(course.truth.occupied)[:1, ::-1] + 0.5))
+
+
+@pytest.mark.parametrize(("underside", "blocks"), [(0.58, True), (0.63, True), (0.7, False)])
+def test_a_course_and_the_planner_agree_on_what_the_robot_passes_under(monkeypatch, underside, blocks):
+    def furnish(_, layout):
+        layout.bodies += [block("ground", (0, 0, -1), (30, 30, 1)), block("crate", (0, 0, underside), (1, 1, 0.03))]
+        return 3.0, 3.0
+
+    monkeypatch.setattr("pcc_ros.evaluation.courses._furnish", furnish)
+    course = draw_course({}, (0, 0), 0)
+    grid = Grid(course.robot.config)
+    grid.centre_on(np.zeros(2))
+    grid.add_scan("", np.array([-2, 0, 0.4]), np.zeros((1, 3)), np.array([[0, 0, underside]]))
+    assert course.truth.occupied.any() == grid.layers().occupied.any() == blocks
 
 
 def test_a_rival_enters_at_its_fewest_conflicts_without_much_longer_paths():
