@@ -8,7 +8,8 @@ import numpy as np
 from pcc_ros.arrays import Array, inlined, kernel, less, take_rows
 
 NEIGHBOURS = 10
-_OUTLIER_RADIUS = 2.5  # times the usual distance to the tenth neighbour
+_OUTLIER_RADIUS = 2.3  # times the usual distance to the tenth neighbour
+_PROBES = 64  # points that show what is usual; with fewer, chance decides whether a sparse side is dropped
 _SEEDS = 384  # measured points that stand for an object
 _INDEX_BITS = 14
 MAX_POINTS = 1 << _INDEX_BITS
@@ -68,12 +69,13 @@ def knn_inliers(xyz: Array, tested: int) -> Array:
     count, inliers = xyz.shape[1], np.ones(tested, np.bool_)
     if count <= NEIGHBOURS or tested == 0:
         return inliers
-    squared, usual, probes = np.empty(count, np.float32), 0.0, range(0, tested, 1 + tested // 12)
+    squared, usual, probes = np.empty(count, np.float32), 0.0, range(0, tested, 1 + tested // _PROBES)
+    bits = squared.view(np.int32)
     for i in probes:
         squared_distances(xyz, xyz[0, i], xyz[1, i], xyz[2, i], squared)
         for _ in range(NEIGHBOURS):
-            squared[arg_extreme(squared.view(np.int32), False)] = 1e30
-        usual += np.sqrt(squared[arg_extreme(squared.view(np.int32), False)]) / len(probes)
+            squared[arg_extreme(bits, False)] = 1e30
+        usual += np.sqrt(squared[arg_extreme(bits, False)]) / len(probes)
     limit, xs, ys, zs = np.float32((_OUTLIER_RADIUS * usual) ** 2), xyz[0], xyz[1], xyz[2]
     for i in range(tested):
         x, y, z, close, first = xs[i], ys[i], zs[i], np.int32(0), 0

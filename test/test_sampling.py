@@ -29,9 +29,16 @@ def test_each_sampled_point_is_the_farthest_from_those_before(seed):
 def test_outliers_are_those_with_a_far_tenth_neighbour(seed):
     points = np.random.default_rng(seed).standard_t(3, (300, 3))
     tenth = KDTree(points).query(points, 11)[0][:, -1]
-    limit = 2.5 * tenth[::26].mean()
+    limit = 2.3 * tenth[::5].mean()
     clear = np.abs(tenth / limit - 1) > 0.01
     assert np.array_equal(knn_inliers(rows(points), 300)[clear], (tenth <= limit)[clear])
+
+
+def test_a_sparse_side_is_kept_in_whatever_order_its_points_come():
+    rng = np.random.default_rng(0)
+    across = np.r_[rng.uniform(0, 0.3, 500), rng.uniform(0.3, 1.5, 400)]
+    sheet = np.c_[across, rng.random(900), np.zeros(900)]
+    assert min(knn_inliers(rows(rng.permutation(sheet)), 900).mean() for _ in range(200)) > 0.98
 
 
 def test_fusion_adds_only_evenly_spaced_inliers_away_from_the_scan():
