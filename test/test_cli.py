@@ -47,6 +47,13 @@ def test_complete_refuses_millimetres_nothing_and_its_own_input(tmp_path, capsys
         assert words in capsys.readouterr().err
 
 
+def test_a_reader_that_stops_early_gets_no_traceback(tmp_path):
+    command = [sys.executable, "-m", "pcc_ros.cli", "generate", "-n", "1", "--out", tmp_path]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        process.stdout.close()
+        assert (b"BrokenPipe" in process.stderr.read(), process.wait()) == (False, 0)
+
+
 def test_help_loads_nothing_heavy():
     script = "import sys, pcc_ros.cli; sys.exit(bool(sys.modules.keys() & {'numpy', 'torch', 'numba'}))"
     assert subprocess.run([sys.executable, "-c", script]).returncode == 0

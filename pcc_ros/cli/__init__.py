@@ -1,6 +1,7 @@
 """The `pcc` command. Parsing loads nothing heavy, and each command then imports only what it needs."""
 
 import json
+import os
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -22,6 +23,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return 1
     except KeyboardInterrupt:
         return 130
-    if report is not None:
-        print(json.dumps(report) if options.json else "\n".join(lines(report)))
+    try:
+        if report is not None:
+            print(json.dumps(report) if options.json else "\n".join(lines(report)), flush=True)
+    except BrokenPipeError:  # `head` has read enough, and Python would try again as it exits
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     return 0
