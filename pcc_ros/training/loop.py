@@ -28,7 +28,8 @@ _WARM_STEPS = 3  # CUDA records a step only after a few have run
 
 def _optimisers(task: Task, rate: Any, recorded: bool) -> dict[str, torch.optim.Optimizer]:
     """By the name of their network, and a second word if it has two. The model's follow the tensor `rate`."""
-    plain: dict[str, Any] = {"betas": (0.5, 0.999), "weight_decay": 0, "fused": True, "capturable": recorded}
+    fused = task.device.type == "cuda" or torch.__version__ >= "2.4"
+    plain: dict[str, Any] = {"betas": (0.5, 0.999), "weight_decay": 0, "fused": fused, "capturable": recorded}
     own, matrices = plain if task.plain else plain | {"betas": (0.9, 0.98), "weight_decay": 0.1}, task.matrices()
     others = [each for each in task.model.parameters() if not any(each is matrix for matrix in matrices)]
     optimisers: dict[str, torch.optim.Optimizer] = {"model": torch.optim.AdamW(others, rate, **own)}
