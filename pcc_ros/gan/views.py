@@ -57,7 +57,7 @@ def edge_direction(xs: Array, ys: Array, noise: float) -> float:
 
     This is the closeness criterion of L-shape fitting, searched coarsely and then finely.
     """
-    padded, reach = np.empty((3, -(-len(xs) // 8) * 8), np.float32), np.float32(1)  # to whole vectors, by no weight
+    padded, reach = np.empty((3, -(-len(xs) // 8) * 8), np.float32), np.float32(1)  # whole vectors; spares weigh 0
     for i in range(padded.shape[1]):
         j = min(i, len(xs) - 1)
         padded[0, i], padded[1, i], padded[2, i] = xs[j] - xs[0], ys[j] - ys[0], i == j
@@ -65,7 +65,7 @@ def edge_direction(xs: Array, ys: Array, noise: float) -> float:
     best, best_score, around = 0, np.float32(-1), 0
     for k in range(26):
         around = best if k == 18 else around
-        angle = 8 + 10 * k if k < 18 else around + 2 * k - 43
+        angle = 8 + 10 * k if k < 18 else around + 2 * k - 43  # 0 to 85 degrees, then 3.5 either way
         score = _closeness(padded, _COS[angle], _SIN[angle], reach, np.float32(noise))
         if score > best_score:
             best, best_score = angle, score
