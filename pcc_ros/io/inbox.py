@@ -11,7 +11,7 @@ from pcc_ros.io.transforms import NotYetError, TransformBuffer, TransformError, 
 Message = TypeVar("Message")
 
 PATIENCE = 1.0  # seconds that a frame waits for its transform
-_CAPACITY = 64
+_CAPACITY, _MAX_BYTES = 64, 48_000_000
 SUPERSEDED, NO_TRANSFORM, BAD = "superseded", "no_transform", "bad"
 
 
@@ -23,6 +23,7 @@ class Frame(Generic[Message]):
     frame_id: str
     stamp: float  # seconds; 0 if the driver gave none
     arrived: float  # seconds on a steady clock
+    size: int = 0  # bytes that count against the inbox's limit; a replay, which skips no frame, gives none
 
 
 class Placement(NamedTuple):
@@ -54,11 +55,17 @@ class Inbox(Generic[Message]):
         name = frame_name(frame.frame_id)
         if not self._sensor_frame and self._fixed_frame and name == frame_name(self._fixed_frame):
             raise InputError(f"the cloud is already in {name!r}, which hides its viewpoint; set sensor_frame")
+        reason = NO_TRANSFORM if self.trouble else SUPERSEDED
         while self._waiting and (
             len(self._waiting) == _CAPACITY or frame.arrived - self._waiting[0].arrived > 1.5 * PATIENCE
         ):
-            self._drop(1, NO_TRANSFORM if self.trouble else SUPERSEDED)
+            self._drop(1, reason)
         self._waiting.append(frame)
+        while len(self._waiting) > 2 and sum(each.size for each in self._waiting) > _MAX_BYTES:
+            # Thin them evenly. Dropping the oldest would let none wait long enough for a late transform.
+            times = [each.arrived for each in self._waiting]
+            del self._waiting[min(range(1, len(times) - 1), key=lambda k: times[k + 1] - times[k - 1])]
+            self.dropped[reason] += 1
 
     def take(self, now: float) -> tuple[Frame[Message], Placement] | None:
         """The newest frame that is ready. Older ones are dropped, as are those that have waited too long."""

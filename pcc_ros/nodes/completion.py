@@ -64,7 +64,9 @@ class CompletionNode(WorkingNode):
         self._arrived, header = time.monotonic(), message.header
         with self.changed:
             try:
-                self._stream.put(Frame(message, header.frame_id, seconds(header.stamp), self._arrived))
+                self._stream.put(
+                    Frame(message, header.frame_id, seconds(header.stamp), self._arrived, len(message.data))
+                )
             except InputError as error:
                 self._skip(str(error))
             self.changed.notify()

@@ -70,6 +70,22 @@ def test_with_transforms_100_ms_late_every_frame_comes_out_with_its_own_pose(buf
     assert inbox.dropped.total() == 0
 
 
+@pytest.mark.parametrize(
+    ("megabytes", "frames_late", "least_out"), [(6.5, 6, 294), (6.5, 24, 60), (15, 6, 70), (200, 6, 40), (6.5, 300, 0)]
+)
+def test_large_clouds_wait_in_bounded_memory_and_still_meet_late_transforms(buffer, megabytes, frames_late, least_out):
+    inbox, out = Inbox(buffer, "odom"), 0
+    inbox.posed = True
+    for k in range(400, 700):
+        inbox.put(Frame(None, "cam", k / 30, k / 30, int(megabytes * 1e6)))
+        assert len(inbox) <= max(48 / megabytes, 2)
+        buffer.add("odom", "cam", (k - frames_late) / 30, (0, 0, 0), STILL)
+        out += inbox.take(k / 30) is not None
+    assert out >= least_out
+    assert out + len(inbox) + inbox.dropped.total() == 300
+    assert bool(inbox.trouble) == (least_out == 0)
+
+
 def test_the_newest_frame_wins_and_drops_are_counted(buffer):
     inbox = Inbox(buffer, None)
     for stamp in range(1, 101):
