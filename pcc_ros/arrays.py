@@ -14,7 +14,8 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Reordering lets loops vectorise. NaN and infinity keep their meaning, so kernels can test for them.
 _FAST_MATH = {"reassoc", "contract", "arcp", "nsz"}
-_OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "fastmath": _FAST_MATH}
+# A callee that stood apart would be optimised twice over in the cache, and round otherwise than when just compiled.
+_OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "fastmath": _FAST_MATH, "forceinline": True}
 
 
 def _compiled(function: Function, **options: Any) -> Function:
@@ -32,11 +33,8 @@ def kernel(function: Function) -> Function:
 
 
 def inlined(function: Function) -> Function:
-    """A kernel that becomes part of its callers, so that their loops still vectorise.
-
-    It can neither make nor return an array, which spares it an atomic count of references at every call.
-    """
-    return _compiled(function, forceinline=True, _nrt=False)
+    """A kernel for inner loops. It can neither make nor return an array, and so needs no atomic reference counts."""
+    return _compiled(function, _nrt=False)
 
 
 def frozen(array: Array) -> Array:

@@ -47,3 +47,22 @@ def test_a_folder_that_others_can_write_is_not_used_and_kernels_still_run(hits, 
     shared.chmod(0o777)
     assert hits() == 0
     assert list(shared.iterdir()) == []
+
+
+VIEWS = """
+import zlib
+import numpy as np
+from pcc_ros.config import PRESETS
+from pcc_ros.gan.views import describe
+from pcc_ros.scene.visibility import range_image
+points = np.random.default_rng(0).normal((9, 4, -1), 0.5, (20_000, 3))
+image, spans = range_image(np.float32(points.T.copy()), np.eye(3), np.eye(3)), np.arange(400).reshape(-1, 2) * 50
+views = describe(points, np.float32(points[:, 2] + 2), np.arange(len(points)), spans, image, PRESETS["lidar"])
+print(sum(describe.stats.cache_hits.values()), *map(zlib.crc32, views))
+"""
+
+
+def test_kernels_round_alike_when_just_compiled_and_from_the_cache(tmp_path):
+    environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
+    fresh, cached = (subprocess.check_output([sys.executable, "-c", VIEWS], env=environment).split() for _ in range(2))
+    assert (fresh[0], cached[0], fresh[1:]) == (b"0", b"1", cached[1:])
